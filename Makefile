@@ -1,0 +1,42 @@
+# Each target sets up what it needs in .venv, at the versions in requirements.lock.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
+EXTRAS := anthropic,openai,osm,otel,testing
+
+.PHONY: test trip lint docs lock
+
+test: .venv/.test
+	$(BIN)/pytest -q -n 2
+
+trip: .venv/.local
+	$(BIN)/guardpipe-trip plan "Three days in Kyoto"
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+docs: .venv/.lint
+	$(BIN)/zensical build --strict
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group test --group lint pyproject.toml --output-file requirements.lock
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.test: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable ".[$(EXTRAS)]" --group test
+	touch $@
+
+.venv/.local: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable ".[local]"
+	touch $@
+
+.venv/.lint: .venv/.test .venv/.local
+	$(INSTALL) --group lint
+	touch $@

@@ -1,0 +1,1 @@
+"""Settle, check and repair a language model's output before people read it."""

@@ -1,0 +1,21 @@
+"""JSON Pointers, and the paths that `each` and the ready-made rules take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+Path = tuple[str, ...]
+"""Field names from the root down, with `*` for every item of a list."""
+
+
+def join(parts: Iterable[str | int]) -> str:
+    """Write a JSON Pointer."""
+    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
+
+
+def split(pointer: str) -> Path:
+    """Read a JSON Pointer or a path, which is a pointer without its leading slash."""
+    if not pointer:
+        return ()
+    parts = pointer.removeprefix("/").split("/")
+    return tuple(part.replace("~1", "/").replace("~0", "~") for part in parts)

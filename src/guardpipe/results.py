@@ -1,0 +1,153 @@
+"""What a run hands back, and what it tells a log."""
+
+from __future__ import annotations
+
+from typing import Generic, Literal, NamedTuple, Protocol, TypeVar, cast
+
+from attrs import field, frozen
+
+from guardpipe.errors import Refused
+
+T_co = TypeVar("T_co", covariant=True)
+
+Kind = Literal["model", "reading", "schema", "step", "check", "repair", "limit"]
+Outcome = Literal["passed", "filled", "changed", "refused", "dropped"]
+
+
+@frozen
+class Problem:
+    """One reason to refuse a value.
+
+    `at` is a JSON Pointer. A rule gives it relative to what the rule was handed, so an `each`
+    rule points within its item; in a result it is absolute. The runner fills in `rule`.
+    """
+
+    message: str
+    at: str = ""
+    rule: str = ""
+
+    def __str__(self) -> str:
+        place = f" at {self.at}" if self.at else ""
+        return f"{self.rule}{place}: {self.message}" if self.rule or place else self.message
+
+
+class Firing(NamedTuple):
+    """One rule's verdict on one place.
+
+    Attributes:
+        rule: The rule's name. The runner's own are named for their cause, such as `code_fence`,
+            `truncated`, `token_limit` or `schema`.
+        kind: Which part of the pipeline spoke.
+        outcome: `filled` means that only `ByCode` fields were written.
+        attempt: Counts from 1.
+        at: A JSON Pointer to what the rule was handed.
+        seconds: How long the rule took.
+        cause: Why a repair was dropped: `raised`, `timeout`, `limit`, `schema`, `step`, `check`
+            or `keep_if`. It never holds users' data.
+        reason: The refusal or the drop in words. It may quote the value.
+    """
+
+    rule: str
+    kind: Kind
+    outcome: Outcome
+    attempt: int = 1
+    at: str = ""
+    seconds: float = 0.0
+    cause: str = ""
+    reason: str = ""
+
+
+@frozen
+class Usage:
+    """What was spent, over all attempts and nested runs.
+
+    Attributes:
+        retry_tokens: The part of input and output that went on asking again.
+        estimated: Whether a call's tokens were estimated from its text because the provider
+            reported none, as with a stopped stream.
+    """
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    calls: int = 0
+    retry_tokens: int = 0
+    estimated: bool = False
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.calls + other.calls,
+            self.retry_tokens + other.retry_tokens,
+            self.estimated or other.estimated,
+        )
+
+
+@frozen
+class Result(Generic[T_co]):
+    """A guarded value, or the reasons why there is none.
+
+    Attributes:
+        problems: Why the result was refused; empty if it is `ok`.
+        draft: The last unverified reply of a refused result. Never show it to a reader.
+        firings: Every verdict of every attempt, in order.
+    """
+
+    _value: T_co | None = field(alias="value")
+    problems: tuple[Problem, ...] = ()
+    draft: str | None = field(default=None, repr=False)
+    firings: tuple[Firing, ...] = field(default=(), repr=False)
+    usage: Usage = Usage()
+
+    @property
+    def ok(self) -> bool:
+        """Whether the value fits the schema, has been through every step and passes every check."""
+        return not self.problems
+
+    @property
+    def value(self) -> T_co:
+        """The guarded value. Raises `Refused`, with the reasons, unless the result is `ok`."""
+        if self.problems:
+            raise Refused(self.problems)
+        return cast("T_co", self._value)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@frozen
+class RunRecord:
+    """One finished run, as a log receives it.
+
+    Attributes:
+        section: The section's name if the run was part of `Sections`, else empty.
+        model: The model's name; empty for `parse` and `verify`.
+        started: Seconds since the epoch.
+        error: The class name of the exception that ended the run, if one did.
+        rules: The name and kind of every rule in the pipeline, whether it ran or not.
+        usage: This run's own calls. A nested run has its own record.
+    """
+
+    pipeline: str
+    section: str
+    verb: Literal["run", "edit", "parse", "verify"]
+    model: str
+    started: float
+    seconds: float
+    ok: bool
+    error: str
+    attempts: int
+    rules: tuple[tuple[str, Kind], ...]
+    firings: tuple[Firing, ...]
+    usage: Usage
+
+
+class Log(Protocol):
+    """Receives every run of a pipeline as it ends."""
+
+    def write(self, run: RunRecord, /) -> None:
+        """Take the record without blocking. An exception is logged and never fails the run."""

@@ -1,0 +1,1 @@
+"""A trip planner: the reference plugin for guardpipe."""
