@@ -1,0 +1,5 @@
+"""The `guardpipe` command."""
+
+from guardpipe.cli.terminal import printable
+
+__all__ = ["printable"]
