@@ -1,0 +1,1 @@
+"""Clients for outside services. Each contacts only the server that it is given."""
