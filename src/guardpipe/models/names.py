@@ -1,0 +1,76 @@
+"""Whatever a caller passes as `model`, to a model."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import TypeAlias, cast
+
+from guardpipe.errors import UsageError
+from guardpipe.models.function import FunctionModel, ModelFunction
+from guardpipe.models.protocol import AsyncModel, Model
+
+ModelLike: TypeAlias = Model | AsyncModel | ModelFunction | str
+
+_FORMS = "openai:NAME, anthropic:NAME, ollama:NAME, local:NAME or local"
+
+_named: dict[str, Model | AsyncModel] = {}
+_lock = threading.Lock()
+
+
+def as_model(model: ModelLike) -> Model | AsyncModel:
+    """Return a model as it is, or make one from a function or a string.
+
+    A function, sync or async, takes a list of chat messages and returns the reply's text.
+
+    A string is `openai:NAME`, `anthropic:NAME`, `ollama:NAME`, `local:NAME` or `local`. The same
+    string always gives the same model, so its client or its weights are set up once.
+    """
+    if isinstance(model, str):
+        with _lock:
+            if model not in _named:
+                _named[model] = _from_name(model)
+            return _named[model]
+    if isinstance(model, type):
+        raise UsageError(f"The model is the class {model.__name__}. Pass an instance of it.")
+    if getattr(model, "generate", None) or getattr(model, "agenerate", None):
+        return cast("Model", model)
+    if callable(model):
+        return cast("Model", FunctionModel(model))
+    raise UsageError(
+        f"{type(model).__name__} is not a model. Pass an object with `generate` or `agenerate`, "
+        f"a function from messages to text, or one of {_FORMS}. "
+        "An SDK client goes inside an adapter: OpenAIModel(NAME, client=client)."
+    )
+
+
+def _from_name(text: str) -> Model | AsyncModel:
+    from guardpipe import models
+
+    provider, _, name = text.partition(":")
+    if text == "local":
+        return models.LocalModel()
+    if name.strip():
+        match provider:
+            case "local":
+                return models.LocalModel(name)
+            case "openai":
+                return models.OpenAIModel(name)
+            case "anthropic":
+                return models.AnthropicModel(name)
+            case "ollama":
+                return models.OpenAIModel(name, base_url=_ollama_url())
+    raise UsageError(f"{text!r} does not name a model. Write one of {_FORMS}.")
+
+
+def _ollama_url() -> str:
+    """Read OLLAMA_HOST as Ollama does: the scheme and the port may be left out."""
+    from urllib.parse import urlsplit
+
+    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "127.0.0.1"
+    if "://" in host:
+        return f"{host}/v1"
+    url = urlsplit(f"//{host}")
+    name = url.hostname or "127.0.0.1"
+    name = f"[{name}]" if ":" in name else name
+    return f"http://{name}:{url.port or 11434}{url.path}/v1"
