@@ -1,0 +1,158 @@
+"""Reach into a value by field name, whether it is a model, a dataclass or plain data."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel
+
+from guardpipe.pointers import Path
+
+Parts = tuple[str | int, ...]
+
+_LISTS = (list, tuple, set, frozenset, deque)
+_ATOMS = frozenset({str, int, float, bool, type(None)})
+
+
+def child(value: Any, name: str | int) -> Any:
+    """Return a field, by its name or alias, or an item. Raises `LookupError` if there is none."""
+    value = _unwrap(value)
+    if isinstance(value, Mapping):
+        return value[name]
+    if (attribute := _attribute(value, name)) is not None:
+        return getattr(value, attribute)
+    if isinstance(value, _LISTS) and str(name).isdecimal():
+        return (value if isinstance(value, list | tuple) else list(value))[int(name)]
+    raise KeyError(name)
+
+
+def children(value: Any) -> list[tuple[Any, Any]]:
+    """List the fields of an object by attribute name, or the items of a list by index."""
+    value = _unwrap(value)
+    if isinstance(value, _LISTS):
+        return list(enumerate(value))
+    if isinstance(value, Mapping):
+        return list(value.items())
+    names = dict.fromkeys(_attributes(value.__class__).values())
+    fields = [(name, getattr(value, name)) for name in names if hasattr(value, name)]
+    return fields + list((getattr(value, "__pydantic_extra__", None) or {}).items())
+
+
+def with_child(value: Any, name: str | int, new: Any) -> Any:
+    """Set a field or an item, and return the holder, which is a copy if it was frozen."""
+    return with_children(value, {name: new})
+
+
+def with_children(value: Any, new: Mapping[Any, Any]) -> Any:
+    """Set several fields or items at once, without running validators on assignment."""
+    if not new:
+        return value
+    if _unwrap(value) is not value:
+        return _with_attributes(value, {"root": with_children(value.root, new)})
+    if isinstance(value, dict):
+        value.update(new)
+        return value
+    if not isinstance(value, _LISTS):
+        return _with_attributes(value, {_attribute(value, k) or k: v for k, v in new.items()})
+    items = value if isinstance(value, list) else list(value)
+    for index, item in new.items():
+        items[int(index)] = item
+    return value if items is value else getattr(value, "_make", type(value))(items)
+
+
+def find(value: Any, path: Path, at: Parts = ()) -> Iterator[tuple[Parts, Any]]:
+    """Yield everything at `path` with its place. A branch that lacks the path yields nothing."""
+    if not path:
+        yield at, value
+        return
+    for name, found in _matching(value, path[0]):
+        if len(path) == 1:
+            yield (*at, name), found
+        else:
+            yield from find(found, path[1:], (*at, name))
+
+
+def update(value: Any, path: Path, change: Callable[[Any], Any]) -> Any:
+    """Replace everything that `find` would yield, in the same order, and return the root."""
+    if not path:
+        return change(value)
+    changed = {}
+    for name, old in _matching(value, path[0]):
+        if (new := update(old, path[1:], change)) is not old:
+            changed[name] = new
+    return with_children(value, changed)
+
+
+def plain(value: Any) -> Any:
+    """Copy a value into dicts and lists that compare equal only if nothing in it changed.
+
+    Unlike JSON, the copy holds secrets, excluded fields and private attributes.
+    """
+    if type(value) in _ATOMS:
+        return value
+    value = _unwrap(value)
+    if hasattr(value, "get_secret_value"):
+        return ("secret", plain(value.get_secret_value()))
+    if isinstance(value, _LISTS):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping | BaseModel) or _attributes(value.__class__):
+        private = getattr(value, "__pydantic_private__", None) or {}
+        return {name: plain(field) for name, field in [*children(value), *private.items()]}
+    if value.__class__.__eq__ is object.__eq__ and not hasattr(value.__class__, "__members__"):
+        # A copy would never be equal, and what it holds may be a lock or a connection.
+        return repr((value.__class__, getattr(value, "__dict__", None)))
+    return value if value.__class__.__hash__ else copy.deepcopy(value)
+
+
+def _matching(value: Any, name: str) -> list[tuple[Any, Any]]:
+    if name == "*":
+        return children(value)
+    try:
+        return [(name, child(value, name))]
+    except LookupError:
+        return []
+
+
+def _unwrap(value: Any) -> Any:
+    return value.root if getattr(value.__class__, "__pydantic_root_model__", False) else value
+
+
+def _attribute(value: Any, name: str | int) -> str | None:
+    extra = getattr(value, "__pydantic_extra__", None) or ()
+    return _attributes(value.__class__).get(str(name), str(name) if name in extra else None)
+
+
+@lru_cache(maxsize=1024)
+def _attributes(cls: type) -> dict[str, str]:
+    """Map each name and alias of a class's fields to the attribute."""
+    if fields := getattr(cls, "__pydantic_fields__", None):
+        aliases = {
+            alias: name
+            for name, field in fields.items()
+            for alias in (field.serialization_alias, field.validation_alias)
+            if isinstance(alias, str) and alias not in fields
+        }
+        return {name: name for name in fields} | aliases
+    if dataclasses.is_dataclass(cls):
+        return {field.name: field.name for field in dataclasses.fields(cls)}
+    return {name: name for name in getattr(cls, "_fields", ())}
+
+
+def _with_attributes(value: Any, new: Mapping[str, Any]) -> Any:
+    if isinstance(value, BaseModel):
+        if value.model_config.get("frozen"):
+            return value.model_copy(update=new)
+        for name, field in new.items():
+            declared = name in type(value).model_fields
+            (vars(value) if declared else value.__pydantic_extra__ or {})[name] = field
+        value.__pydantic_fields_set__.update(new)
+        return value
+    holder = copy.copy(value) if value.__dataclass_params__.frozen else value
+    for name, field in new.items():
+        object.__setattr__(holder, name, field)
+    return holder
