@@ -5,18 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from guardpipe_trip.prose.words import FUNCTION_WORDS, VERBS
-
 # A line that goes on in lower case was only wrapped.
 _LINE = re.compile(r"[^\n]*(?:(?<=[\w,])\r?\n[ \t]*[a-z][^\n]*)*\n?")
 _MARKER = re.compile(r"[ \t]*(?:(?:[-*+•>]|#{1,6}|\d{1,3}[.)])[ \t]+)*")
-_STOP = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]*_]*+\s++(?=\S)|[。！？]++\s*+(?=\S)""")
+_STOP = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]*_]*+\s++(?=\S)|[。！？][」』）]*+\s*+""")
 _NEVER_LAST = re.compile(
     r"(?i)\b(?:approx|ca|cf|dr|e\.g|esp|excl|ft|i\.e|incl|mlle|mme|mrs?|ms|mt|prof|sra?|st[aeo]?|vs)$"
 )
 _SELDOM_LAST = re.compile(r"(?:\b[A-Z]|\b(?:Av|Ave|Bros|Co|Jr|Nos?|Rd))$")
 _OFTEN_LAST = re.compile(
     r"(?i)\b(?:[ap]\.m|etc|hrs?|km|max|mins?|jan|feb|mar|apr|aug|sept?|oct|nov|dec)$"
+)
+# "The U.S. Embassy" is one name, but these words start a new sentence.
+_OPENER = re.compile(
+    "A|After|All|An|As|At|Book|Bring|But|Do|Don|Expect|For|From|However|I|If|In|It|Most|No|On|Once|"
+    "Pack|See|Start|Take|That|The|Then|There|These|They|This|Try|Visit|We|When|You|Your"
 )
 _WORD = re.compile(r"\w{1,20}")
 
@@ -69,6 +72,5 @@ def _ends_sentence(line: str, stop: re.Match[str]) -> bool:
     if _NEVER_LAST.search(before):
         return False
     if _SELDOM_LAST.search(before):
-        word_opens = following.lower() in FUNCTION_WORDS or following.lower() in VERBS
-        return following.istitle() and word_opens
+        return bool(_OPENER.fullmatch(following))
     return following[:1].isupper() or not _OFTEN_LAST.search(before)
