@@ -1,16 +1,32 @@
 """The model protocol, and one adapter for each provider."""
 
-from guardpipe.models.local import LocalModel
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from guardpipe.models.names import ModelLike, as_model
 from guardpipe.models.protocol import AsyncModel, Finish, Message, Model, Request
 
 __all__ = [
+    "AnthropicModel",
     "AsyncModel",
     "Finish",
     "LocalModel",
     "Message",
     "Model",
     "ModelLike",
+    "OpenAIModel",
     "Request",
     "as_model",
 ]
+
+if TYPE_CHECKING:
+    from guardpipe.models.anthropic import AnthropicModel
+    from guardpipe.models.local import LocalModel
+    from guardpipe.models.openai import OpenAIModel
+else:
+    _ADAPTERS = {"AnthropicModel": "anthropic", "LocalModel": "local", "OpenAIModel": "openai"}
+
+    def __getattr__(name):
+        if name not in _ADAPTERS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_ADAPTERS[name]}"), name)

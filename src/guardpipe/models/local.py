@@ -112,11 +112,20 @@ class LocalModel:
             raise UsageError(f"LocalModel cannot take these options or messages: {error}") from None
         with self._lock:
             if request.stream:
-                # Only a reply that ends leaves its prompt in the prefix cache. This one ends at
-                # once, so the prompt is not read again when a stopped stream resumes.
-                warm_up = ChatCompletionRequest(messages, "default", stream=True, max_tokens=1)
-                list(self._runner.send_chat_completion_request(warm_up))
+                self._cache_prompt(messages)
             return self._runner.send_chat_completion_request(chat)
+
+    def _cache_prompt(self, messages: list[dict[str, Any]]) -> None:
+        """Put the prompt in the prefix cache, so that a resume need not read it again.
+
+        mistralrs caches only replies that end, which a stopped stream does not. It also takes no
+        help from an identical prompt, so this one differs in its last character.
+        """
+        from mistralrs import ChatCompletionRequest
+
+        last = {**messages[-1], "content": f"{messages[-1]['content']}~"}
+        chat = ChatCompletionRequest([*messages[:-1], last], "default", stream=True, max_tokens=1)
+        list(self._runner.send_chat_completion_request(chat))
 
 
 @subsets.per_schema

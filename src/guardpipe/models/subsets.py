@@ -83,7 +83,8 @@ def translate(schema: Schema, subset: Subset) -> dict[str, Any] | None:
 def measure(schema: Schema) -> Counter[str]:
     """Count what providers limit in a translated schema, a definition once for each use.
 
-    The keys are `properties`, `optional`, `unions`, `choices`, `characters`, `cycles` and `depth`.
+    The keys are `properties`, `optional`, `unions`, `choices`, `cycles`, `depth`, and for names
+    and choices their `characters` and `escapes` (those with a quote or a control character).
     """
     known: dict[str, Counter[str]] = {}
 
@@ -94,12 +95,14 @@ def measure(schema: Schema) -> Counter[str]:
                 known[reference] = visit(schema["$defs"][reference.removeprefix("#/$defs/")])
             return known[reference]
         properties, choices = node.get("properties", {}), node.get("enum", ())
+        words = [str(word) for word in (*properties, *choices)]
         size = Counter(
             properties=len(properties),
             optional=len(properties) - len(node.get("required", ())),
             unions=int("anyOf" in node),
             choices=len(choices),
-            characters=sum(len(str(word)) for word in (*properties, *choices)),
+            characters=sum(map(len, words)),
+            escapes=sum('"' in word or not word.isprintable() for word in words),
         )
         items = [node["items"]] if "items" in node else []
         children = [

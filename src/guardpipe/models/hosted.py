@@ -1,0 +1,288 @@
+"""What the OpenAI and Anthropic adapters share: clients, the exchange, and its failures.
+
+A request goes through the SDK's `post`, so its credentials, retries and hooks all apply. The reply
+is read from the raw bytes, since the SDK's objects for each delta cost more than all our checks.
+"""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import math
+import re
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from guardpipe.errors import ModelError, UsageError
+from guardpipe.models.protocol import Finish, FinishReason, Request
+from guardpipe.models.sse import EventReader, parse_json
+from guardpipe.results import Usage
+
+_RESERVED = {"model", "messages", "stream", "n"}
+_SDK_OPTIONS = {"extra_headers": "headers", "extra_query": "params", "timeout": "timeout"}
+_SECRET_NAME = re.compile("key|auth|token|secret|cookie", re.IGNORECASE)
+_ERROR_CHARACTERS = 1000
+
+
+class Reader(ABC):
+    """Gathers one reply from a provider's JSON, whole or event by event."""
+
+    reasons: ClassVar[Mapping[str, FinishReason]]
+
+    def __init__(self) -> None:
+        self.reason = ""
+        self.refusal = ""
+        self.usage: Usage | None = None
+
+    @abstractmethod
+    def whole(self, body: Any) -> str:
+        """Return the text of a reply that was not streamed."""
+
+    @abstractmethod
+    def event(self, event: Any) -> str:
+        """Return the text that one event adds."""
+
+    def finish(self) -> Finish:
+        if self.refusal:
+            return Finish("refusal", self.usage, self.refusal)
+        reason = self.reasons.get(self.reason, "no_finish")
+        return Finish(reason, self.usage, "" if reason == "stop" else self.reason)
+
+
+class HostedModel(ABC):
+    """A model behind an SDK. A subclass says what to send and how to read the reply."""
+
+    package: ClassVar[str]
+    client_class: ClassVar[str]
+    path: ClassVar[str]
+    reader: ClassVar[type[Reader]]
+    sdk_options: ClassVar[Mapping[str, Any]] = {}
+
+    def __init__(
+        self,
+        name: str,
+        client: Any = None,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        send_schema: bool = True,
+        **options: Any,
+    ) -> None:
+        kind = type(self).__name__
+        if not isinstance(name, str):
+            raise UsageError(f"{kind} takes the model's name first: {kind}(NAME, client=client).")
+        self.name = name
+        self._send_schema = send_schema
+        self._sdk_options = dict(self.sdk_options)
+        self._sdk_options |= {
+            new: options.pop(o) for o, new in _SDK_OPTIONS.items() if o in options
+        }
+        extra_body = options.pop("extra_body", None) or {}
+        self._options = {**options, **extra_body}
+        if reserved := sorted(_RESERVED & self._options.keys()):
+            raise UsageError(f"{kind} sets {reserved[0]!r} itself. Leave that option out.")
+        # The key in the environment belongs to the provider, not to whatever `base_url` names.
+        self._settings = {"base_url": base_url, "api_key": api_key or (base_url and "none")}
+        self._client = client
+        self._loop_clients: dict[object, tuple[Any, AsyncGenerator[Any, None]]] = {}
+        self._lock = threading.Lock()
+        self._owns_clients = client is None
+        if client is None:
+            return
+        if base_url or api_key:
+            raise UsageError(f"Give {kind} a client, or base_url and api_key, but not both.")
+        if not hasattr(client, "post"):
+            raise UsageError(f"{kind} needs a client from {self.package}, not {type(client)}.")
+        setattr(self, "generate" if inspect.iscoroutinefunction(client.post) else "agenerate", None)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+    def generate(self, request: Request, /) -> Generator[str | Finish, None, None]:
+        client = self._client or self._build_sync_client()
+        exchange = self._prepare(client, request)
+        try:
+            response = client.post(self.path, **exchange.arguments)
+            try:
+                read = exchange.start(response)
+                for data in response.iter_bytes():
+                    if text := read(data):
+                        yield text
+            finally:
+                response.close()
+            ending = exchange.end()
+        except Exception as error:
+            failure = self._failure(error, client)
+        else:
+            yield from ending
+            return
+        raise failure  # Out here it has no chained error, which would hold the request's headers.
+
+    async def agenerate(self, request: Request, /) -> AsyncGenerator[str | Finish, None]:
+        client = await self._loop_client() if self._owns_clients else self._client
+        exchange = self._prepare(client, request)
+        try:
+            response = await client.post(self.path, **exchange.arguments)
+            try:
+                read = exchange.start(response)
+                async for data in response.aiter_bytes():
+                    if text := read(data):
+                        yield text
+            finally:
+                await response.aclose()
+            ending = exchange.end()
+        except Exception as error:
+            failure = self._failure(error, client)
+        else:
+            for part in ending:
+                yield part
+            return
+        raise failure
+
+    @abstractmethod
+    def _body(self, request: Request, client: Any) -> dict[str, Any]:
+        """Return the JSON to send."""
+
+    def _prepare(self, client: Any, request: Request) -> _Exchange:
+        options = dict(self._sdk_options)
+        return _Exchange(self._body(request, client), options, client, request, self.reader())
+
+    def _build(self, class_name: str) -> Any:
+        try:
+            sdk = importlib.import_module(self.package)
+        except ImportError:
+            kind = type(self).__name__
+            raise UsageError(f"{kind} needs a package: pip install {self.package}") from None
+        try:
+            return getattr(sdk, class_name)(**self._settings)
+        except Exception as error:
+            raise UsageError(f"The {self.package} client could not be set up: {error}") from None
+
+    def _build_sync_client(self) -> Any:
+        with self._lock:
+            self._client = self._client or self._build(self.client_class)
+        return self._client
+
+    async def _loop_client(self) -> Any:
+        """Return this event loop's client. Connections cannot move between loops."""
+        import asyncio
+
+        loop = asyncio.get_running_loop()
+
+        # A loop closes its unfinished async generators as it shuts down.
+        async def keep_open() -> AsyncGenerator[Any, None]:
+            client = self._build(f"Async{self.client_class}")
+            try:
+                yield client
+            finally:
+                self._loop_clients.pop(loop, None)
+                await client.close()
+
+        if loop not in self._loop_clients:
+            keeper = keep_open()
+            self._loop_clients[loop] = (await anext(keeper), keeper)
+        return self._loop_clients[loop][0]
+
+    def _failure(self, error: Exception, client: Any) -> ModelError:
+        if isinstance(error, ModelError):
+            message, status = str(error), error.status
+        else:
+            message, status = (
+                f"{type(error).__name__}: {error}",
+                getattr(error, "status_code", None),
+            )
+            if error.__cause__ is not None:
+                message += f" ({type(error.__cause__).__name__}: {error.__cause__})"
+        for secret in _secrets(client, error, self._sdk_options):
+            message = message.replace(secret, "[hidden]")
+        message = re.sub(r"\bsk-[\w*.-]{8,}", "[hidden]", message)  # A 401 quotes part of the key.
+        return ModelError(f"{self.name} failed: {message[:_ERROR_CHARACTERS]}", status)
+
+
+class _Exchange:
+    """One request and its reply, apart from the I/O."""
+
+    def __init__(
+        self,
+        body: dict[str, Any],
+        options: dict[str, Any],
+        client: Any,
+        request: Request,
+        reader: Reader,
+    ) -> None:
+        import httpx2
+
+        from guardpipe.models.deadline import Deadline
+
+        self._deadline = None
+        if request.timeout is not None and math.isfinite(request.timeout):
+            own = options.get("timeout", client.timeout)
+            options["timeout"] = self._deadline = Deadline(own, request.timeout)
+        self._stream = body.get("stream", False)
+        self.arguments = {
+            "body": body,
+            "options": options,
+            "stream": self._stream,
+            "cast_to": httpx2.Response,
+        }
+        self._reader = reader
+        self._events = EventReader()
+        self._parts: list[bytes] = []
+        self._half_pair = ""
+
+    def start(self, response: Any) -> Callable[[bytes], str | None]:
+        """Return the function that turns each read from the network into text."""
+        # Some servers answer a request for a stream with one JSON body.
+        self._stream = self._stream and "json" not in response.headers.get("content-type", "")
+        return self._read_events if self._stream else self._parts.append
+
+    def end(self) -> list[str | Finish]:
+        if self._stream:
+            text = self._text(self._events.close()) + self._half_pair
+        else:
+            text = self._reader.whole(_parse_body(b"".join(self._parts)))
+        return [text, self._reader.finish()] if text else [self._reader.finish()]
+
+    def _read_events(self, data: bytes) -> str:
+        if self._deadline is not None:
+            self._deadline.left()
+        return self._text(self._events.feed(data))
+
+    def _text(self, events: list[Any]) -> str:
+        text = self._half_pair + "".join(map(self._reader.event, events))
+        if text.isascii():
+            return text
+        # A server that counts in UTF-16 may cut a character between two deltas.
+        self._half_pair = text[-1] if "\ud800" <= text[-1] <= "\udbff" else ""
+        whole = text.removesuffix(self._half_pair)
+        return whole.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def lowest(limit: int, request: Request) -> int:
+    """Return the token limit, lowered to what the run has left."""
+    return limit if request.max_tokens is None else max(1, min(limit, request.max_tokens))
+
+
+def _parse_body(data: bytes) -> Any:
+    with suppress(ValueError):
+        if isinstance(body := parse_json(data), dict):
+            return body
+    raise ModelError("the server's answer is not a JSON object. Check the base URL.")
+
+
+def _secrets(client: Any, error: Exception, options: Mapping[str, Any]) -> list[str]:
+    named = [(name, getattr(client, name, None)) for name in ("api_key", "auth_token")]
+    named += [("secret", client.base_url.password), *client.default_headers.items()]
+    named += [*(options.get("headers") or {}).items(), *(options.get("params") or {}).items()]
+    named += client.default_query.items()
+    with suppress(AttributeError, RuntimeError):
+        named += error.request.headers.items()  # type: ignore[attr-defined]
+    values = [
+        value for name, value in named if isinstance(value, str) and _SECRET_NAME.search(name)
+    ]
+    # Shorter words are placeholders such as "none", or a scheme such as "Bearer".
+    words = {word for value in values for word in value.split() if len(word) > 6}
+    return sorted(words, key=len, reverse=True)
