@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 EXTRAS := anthropic,openai,osm,otel,testing
 
-.PHONY: test trip lint docs lock
+.PHONY: test trip lint docs ray lock
 
 test: .venv/.test
 	$(BIN)/pytest -q -n 2
@@ -21,9 +21,16 @@ lint: .venv/.lint
 docs: .venv/.lint
 	$(BIN)/zensical build --strict
 
+# Ray is large, so it gets an environment of its own.
+ray: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-ray
+	$(BIN)/uv pip install --quiet --python .venv-ray --constraint requirements.lock \
+		--editable . --group ray
+	.venv-ray/bin/pytest -q -m slow tests/test_ray.py
+
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group test --group lint pyproject.toml --output-file requirements.lock
+		--all-extras --group test --group lint --group ray pyproject.toml --output-file requirements.lock
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
