@@ -1,1 +1,23 @@
 """One output type gives the validator, the model's schema and the field guide."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from guardpipe.errors import UsageError
+from guardpipe.formats.format import Format
+from guardpipe.formats.typed import ByCode, TypedFormat
+
+__all__ = ["ByCode", "Format", "format_of"]
+
+
+def format_of(output: Any) -> Format:
+    """Build the format of a type or a JSON Schema."""
+    if isinstance(output, Mapping | bool):
+        from guardpipe.formats.untyped import SchemaFormat
+
+        return SchemaFormat(output)
+    if isinstance(output, str):
+        raise UsageError("The output is a string. Pass a type, or a JSON Schema as a dict.")
+    return TypedFormat(output)

@@ -1,0 +1,162 @@
+"""Judge whether a typed value, as it now stands, still fits its pydantic type.
+
+pydantic passes an instance unseen, and a JSON round trip blanks secrets and excluded fields. So
+the type's core schema is rebuilt to look inside instances, strictly, and its output is discarded.
+A validator that transforms its input may well turn down its own output, so a failure that a
+freshly validated value shows too is forgiven.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pydantic_core import SchemaValidator, ValidationError, core_schema
+
+from guardpipe.formats.values import plain
+
+Node = dict[str, Any]
+
+READS_RAW_INPUT = ("function-before", "function-wrap", "function-plain")
+
+_INNER = (
+    *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema"),
+    *("lax_schema", "strict_schema", "json_schema", "python_schema", "arguments_schema"),
+    *("choices", "steps", "fields", "definitions"),
+)
+
+
+def map_inner(node: Node, change: Callable[[Node], Any]) -> Node:
+    """Copy one core schema, with `change` applied to each schema directly inside it."""
+
+    def visit(inner: Any) -> Any:
+        if isinstance(inner, list | tuple):
+            return type(inner)(map(visit, inner))
+        if not isinstance(inner, dict):
+            return inner
+        if isinstance(inner.get("type"), str):
+            return change(inner)
+        return {name: visit(schema) for name, schema in inner.items()}
+
+    return node | {key: visit(node[key]) for key in _INNER if key in node}
+
+
+class _Pardons:
+    """The failures of trusted values. While `learning`, every failure becomes one."""
+
+    def __init__(self) -> None:
+        self.learning = False
+        self._known: set[tuple[int, str]] = set()
+
+    def covers(self, node: Node, value: Any) -> bool:
+        # One that expects the model's form of a value may fail on every one of its outputs.
+        key = (id(node), "" if node["type"] in READS_RAW_INPUT else repr(plain(value)))
+        if self.learning:
+            self._known.add(key)
+        return key in self._known
+
+
+class Revalidator:
+    """The judge for one core schema."""
+
+    def __init__(self, schema: Node, config: Node) -> None:
+        self._runs_user_code = False
+        rebuilt = self._rebuild(schema)
+        strict: Any = {**config, "strict": True}
+        self._validator = SchemaValidator(rebuilt, strict, _use_prebuilt=False)
+
+    def error(self, value: Any, trusted: Callable[[], Iterable[Any]]) -> ValidationError | None:
+        """Say what is wrong. `trusted` gives freshly validated values, and is seldom called."""
+        pardons = _Pardons()
+        error = self._try(value, pardons)
+        if error is None:
+            return None
+        pardons.learning = True
+        for original in trusted():
+            self._try(original, pardons)
+        pardons.learning = False
+        return self._try(value, pardons)
+
+    def _try(self, value: Any, pardons: _Pardons) -> ValidationError | None:
+        try:
+            self._validator.validate_python(
+                copy.deepcopy(value) if self._runs_user_code else value, context=pardons
+            )
+        except ValidationError as error:
+            return error
+        return None
+
+    def _rebuild(self, node: Node) -> Any:
+        node = map_inner(node, self._rebuild)
+        node.pop("validation_alias", None)
+        kind = node["type"]
+        if kind == "json":
+            return node.get("schema", {"type": "any"})
+        if "config" in node or kind in ("model", "dataclass", "typed-dict"):
+            config = {**node.get("config", {}), "strict": True}
+            if kind == "model" and config.get("extra_fields_behavior") == "forbid":
+                del config["extra_fields_behavior"]  # A cached_property would count as extra.
+            node["config"] = config
+        if kind in ("model", "dataclass"):
+            self._runs_user_code |= bool(node.get("post_init"))
+            return _instance(node)
+        if kind == "default":
+            return {**node, "schema": _tolerant(node["schema"], node), "on_error": "raise"}
+        if not kind.startswith("function-"):
+            return node
+        self._runs_user_code = True
+        if kind == "function-before":
+            return {**node, "function": {"type": "with-info", "function": _probe(node)}}
+        if kind == "function-after" and node["schema"]["type"] == "enum":
+            node["schema"] = {**node["schema"], "strict": False}  # For use_enum_values.
+        return _tolerant(node, node)
+
+
+def _instance(node: Node) -> Any:
+    """Require an instance, where pydantic would take a dict too, and look inside it."""
+    ref = node.pop("ref", None)
+    node["revalidate_instances"] = "always"
+    if node["type"] == "model":
+        node["custom_init"] = False
+    fields: Any = _tolerant(node, node) if node.get("post_init") else node
+    return core_schema.chain_schema([core_schema.is_instance_schema(node["cls"]), fields], ref=ref)
+
+
+def _raise_unless_pardoned(node: Node, value: Any, error: Exception, pardons: _Pardons) -> None:
+    crashed = not isinstance(error, ValueError | AssertionError)
+    if (crashed and node["type"] in READS_RAW_INPUT) or pardons.covers(node, value):
+        return
+    raise ValueError(f"a validator raised {error!r}") if crashed else error
+
+
+def _tolerant(inner: Node, node: Node) -> Any:
+    """Validate by `inner`, but pass on the input, so that nothing is transformed twice."""
+    default = node.get("default", _tolerant)
+
+    def look(value: Any, validate: Any, info: Any) -> Any:
+        # pydantic does not validate a default, so it need not fit.
+        if type(value) is not type(default) or value != default:
+            try:
+                validate(value)
+            except Exception as error:
+                _raise_unless_pardoned(node, value, error, info.context)
+        return value
+
+    ref = inner.pop("ref", None)
+    return core_schema.with_info_wrap_validator_function(look, inner, ref=ref)
+
+
+def _probe(node: Node) -> Callable[[Any, Any], Any]:
+    """Let a before-validator object, but hand the value itself to the schema inside."""
+    function = node["function"]
+
+    def look(value: Any, info: Any) -> Any:
+        given = copy.copy(value)
+        try:
+            function["function"](*((given, info) if function["type"] == "with-info" else (given,)))
+        except Exception as error:
+            _raise_unless_pardoned(node, value, error, info.context)
+        return value
+
+    return look

@@ -1,0 +1,251 @@
+"""Outputs that are Python types, validated by pydantic."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+
+import jiter
+from pydantic import PydanticUserError, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import SchemaError, SchemaSerializer, SchemaValidator, ValidationError
+
+from guardpipe import pointers
+from guardpipe.errors import UsageError
+from guardpipe.formats.format import Format, Trusted
+from guardpipe.formats.revalidation import READS_RAW_INPUT, Node, Revalidator, map_inner
+from guardpipe.formats.schemas import ATTRIBUTE, BY_CODE, DECIMAL, NAMES
+from guardpipe.formats.shape import Shape
+from guardpipe.formats.values import child, children
+from guardpipe.pointers import Path
+from guardpipe.results import Problem
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+T = TypeVar("T")
+
+
+class _ByCodeMarker:
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        # A node of its own, so that the mark never lands on a definition that others share.
+        return {"type": "chain", "steps": [handler(source)], "metadata": {BY_CODE: True}}
+
+    def __repr__(self) -> str:
+        return "ByCode"
+
+
+ByCode: TypeAlias = Annotated[T, _ByCodeMarker()]
+"""Marks a field that code fills in: the model never sees it, and cannot write it."""
+
+
+class _SchemaWriter(GenerateJsonSchema):
+    """Writes the JSON Schema with the marks that `Shape` reads."""
+
+    def generate_inner(self, schema: Any) -> Any:
+        if schema.get("metadata", {}).get(BY_CODE):
+            return {BY_CODE: True}
+        return super().generate_inner(schema)
+
+    def decimal_schema(self, schema: Any) -> Any:
+        return {**super().decimal_schema(schema), DECIMAL: True}
+
+    def _named_required_fields_schema(self, named_required_fields: Any) -> Any:
+        written = super()._named_required_fields_schema(named_required_fields)
+        for attribute, required, field in named_required_fields:
+            names = [*_alias_keys(field.get("validation_alias")), attribute]
+            name = self._get_alias_name(field, attribute)
+            if (schema := written["properties"].get(name)) is None:
+                continue
+            schema.update({ATTRIBUTE: attribute, NAMES: names})
+            if required and BY_CODE in schema:
+                raise UsageError(
+                    f"The ByCode field {attribute!r} has no default. Give it one: "
+                    "the model never writes it."
+                )
+        return written
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def emit_warning(self, kind: Any, detail: str) -> None:
+        """Stay quiet about a default that JSON cannot show; it is just left out."""
+
+
+class TypedFormat(Format):
+    """Anything that `TypeAdapter` takes."""
+
+    def __init__(self, output: Any) -> None:
+        try:
+            self._adapter: TypeAdapter[Any] = TypeAdapter(output)
+            schema = self._adapter.json_schema(schema_generator=_SchemaWriter)
+        except (PydanticUserError, SchemaError, NameError, TypeError) as error:
+            raise UsageError(f"{output!r} cannot be a pipeline's output: {error}") from error
+        super().__init__(schema)
+        self._core: Node = dict(self._adapter.core_schema)
+        nodes = list(_nodes(self._core))
+        self._definitions = {node["ref"]: node for node in nodes if "ref" in node}
+        self.exact = not any(map(_reads_raw_input, nodes))
+        self._is_all_json = all(map(_is_all_json, nodes))
+        self._validators: dict[Path, Any] = {(): self._adapter.validator}
+        self._revalidators: dict[Path, Revalidator] = {}
+
+    def validate(self, raw: bytes, path: Path, strict: bool) -> tuple[Any, list[Problem]]:
+        if path not in self._validators:
+            self._validators[path] = SchemaValidator(*self._part(path))
+        try:
+            return self._validators[path].validate_json(raw, strict=strict or None), []
+        except ValidationError as error:
+            return None, _problems(error, jiter.from_json(raw), self.shape.at(path))
+
+    def validate_field(self, raw: bytes, path: Path, holder: Any) -> tuple[Any, list[Problem]]:
+        # A field's validator may read the other fields, so they are given as already valid.
+        (inner, config), data = self._part(path), jiter.from_json(raw)
+        attribute = self.shape.at(path[:-1]).attributes.get(path[-1], path[-1])
+        others = {name: field for name, field in children(holder) if name != attribute}
+        schemas = {name: {"type": "any"} for name in others} | {attribute: inner}
+        fields = {name: {"type": "typed-dict-field", "schema": s} for name, s in schemas.items()}
+        record: Any = {"type": "typed-dict", "fields": fields, "config": config}
+        try:
+            validated = SchemaValidator(record).validate_python(
+                others | {attribute: data}, strict=False
+            )
+        except ValidationError as error:
+            return None, _problems(error, data, self.shape.at(path), skip=1)
+        return validated[attribute], []
+
+    def judge(self, value: Any, trusted: Trusted, path: Path = ()) -> list[Problem]:
+        if path not in self._revalidators:
+            self._revalidators[path] = Revalidator(*self._part(path))
+        error = self._revalidators[path].error(value, trusted)
+        return _problems(error, value, self.shape.at(path)) if error else []
+
+    def dump(self, value: Any) -> Any:
+        return self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
+
+    def as_written(self, value: Any, path: Path = ()) -> Any:
+        writer = self._any if path else self._adapter.serializer
+        data = writer.to_python(
+            value, mode="json", by_alias=False, round_trip=True, warnings=False, fallback=str
+        )
+        return _renamed(data, self.shape.at(path))
+
+    def is_separable(self, path: Path) -> bool:
+        way = list(self._way((*path, "*")))
+        return way[-1] is not None and not any(map(_reads_raw_input, way[:-1]))
+
+    def is_reshaped(self, path: Path) -> bool:
+        way = list(self._way((*path, "*")))[:-1]
+        return any(node["type"] == "function-after" or node.get("post_init") for node in way)
+
+    def _fast_snapshot(self, value: Any) -> bytes | None:
+        if not self._is_all_json:
+            return None
+        return self._any.to_json(value, by_alias=False, warnings=False)
+
+    @cached_property
+    def _any(self) -> SchemaSerializer:
+        return SchemaSerializer({"type": "any"})
+
+    def _part(self, path: Path) -> tuple[Any, Any]:
+        """The core schema of the part at `path`, and the configuration in force there."""
+        *way, part = self._way(path)
+        config: Node = next((node["config"] for node in reversed(way) if "config" in node), {})
+        if path and self._core["type"] == "definitions":
+            part = {**self._core, "schema": part or {"type": "any"}}
+        return part or {"type": "any"}, config
+
+    def _way(self, path: Path) -> Iterator[Any]:
+        """Yield the core schemas from the root to the part at `path`, or to `None` if lost."""
+        node: Node | None = self._core
+        for holder, name in self.shape.walk(path):
+            while node and (inner := self._unwrapped(node)):
+                yield node
+                node = inner
+            if node:
+                yield node
+                node = _member(node, holder.attributes.get(name, name))
+        yield node
+
+    def _unwrapped(self, node: Node) -> Node | None:
+        if node["type"] == "definition-ref":
+            return self._definitions[node["schema_ref"]]
+        return node.get("schema") or node.get("json_schema")
+
+
+def _member(node: Node, name: str) -> Node | None:
+    if node["type"] in ("list", "tuple"):
+        items = node.get("items_schema", {"type": "any"})
+        # Validated alone, an item that asks for its holder's other fields would not find them.
+        item: Node = items[0] if isinstance(items, list) else items
+        asks = item.get("function", {}).get("type") == "with-info" and "ref" not in item
+        return None if asks or item.get("on_error") else item
+    fields = node.get("fields", {})
+    field = (fields if isinstance(fields, dict) else {f["name"]: f for f in fields}).get(name)
+    return field["schema"] if field else None
+
+
+def _nodes(node: Node) -> list[Node]:
+    found = [node]
+    for inner in found:
+        map_inner(inner, found.append)
+    return found
+
+
+def _alias_keys(alias: Any) -> list[str]:
+    if not isinstance(alias, list):
+        return [alias] if alias else []
+    return [path[0] for path in (alias if isinstance(alias[0], list) else [alias])]
+
+
+def _reads_raw_input(node: Node) -> bool:
+    """Whether this node runs code that sees the data before pydantic does."""
+    return bool(node["type"] in READS_RAW_INPUT or node.get("custom_init") or node.get("on_error"))
+
+
+def _is_all_json(node: Node) -> bool:
+    """Whether JSON shows everything that this node lets a value hold."""
+    hides = ("serialization", "serialization_exclude", "serialization_exclude_if", "post_init")
+    extra = node.get("config", {}).get("extra_fields_behavior") == "allow"
+    untyped = node["type"] in ("any", "is-instance", "function-plain", "generator", "bytes")
+    return not (untyped or extra or node.get("computed_fields") or any(map(node.get, hides)))
+
+
+def _renamed(data: Any, shape: Shape) -> Any:
+    if isinstance(data, list):
+        return [_renamed(item, shape.child(index)) for index, item in enumerate(data)]
+    if not isinstance(data, dict):
+        return data
+    shape = shape.fitting(data)
+    names = {attribute: name for name, attribute in shape.attributes.items()}
+    renamed = ((names.get(key) or key, field) for key, field in data.items())
+    return {name: _renamed(field, shape.child(name)) for name, field in renamed}
+
+
+def _problems(error: ValidationError, data: Any, shape: Shape, skip: int = 0) -> list[Problem]:
+    """Restate pydantic's errors with true pointers: its own places also name union branches."""
+    problems = []
+    for detail in error.errors(include_url=False, include_context=False, include_input=False):
+        parts: list[str | int] = []
+        here, held, branches = shape, data, []
+        place = detail["loc"][skip:]
+        for position, part in enumerate(place, 1):
+            name: str | int = here.names.get(str(part)) or part
+            try:
+                held = _child(held, part, here.attributes.get(str(name), part))
+            except LookupError:
+                if position < len(place) or not detail["type"].startswith("missing"):
+                    branches.append(str(part))
+                    continue
+            parts.append(name)
+            here = here.child(name)
+        option = f" (as {'/'.join(branches)})" if branches else ""
+        problems.append(Problem(detail["msg"] + option, pointers.join(parts), "schema"))
+    return problems
+
+
+def _child(held: Any, part: str | int, attribute: str | int) -> Any:
+    try:
+        return child(held, part)
+    except LookupError:
+        return child(held, attribute)
