@@ -1,0 +1,127 @@
+"""Work out once how each of the user's functions is to be called, and where."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import AsyncIterable, Callable, Iterator
+from functools import partial
+from typing import Any
+
+from guardpipe import pointers
+from guardpipe.errors import UsageError
+from guardpipe.formats import Format
+from guardpipe.formats.values import Parts
+from guardpipe.pipeline.budget import Budget
+from guardpipe.pipeline.driver import Call, Flow
+from guardpipe.pointers import Path
+from guardpipe.results import Kind
+from guardpipe.rules import Each, RepairOptions
+
+NO_CONTEXT: Any = type("NoContext", (), {"__repr__": lambda self: "..."})()
+
+
+class Function:
+    """A function of the user's, sync or async."""
+
+    def __init__(self, function: Callable[..., Any], role: str) -> None:
+        if not callable(function):
+            raise UsageError(f"{function!r} cannot be a {role}: it is not callable.")
+        self.function = function
+        self.name = _name(function)
+        self._is_async = any(
+            inspect.iscoroutinefunction(f) or inspect.isasyncgenfunction(f)
+            for f in (function, type(function).__call__)
+        )
+
+    def call(self, budget: Budget, *args: Any) -> Flow[Any]:
+        if self._is_async:
+            return (yield Call(self._acall, args, True, budget))
+        returned = yield Call(self._call, args, False, budget)
+        if hasattr(type(returned), "__await__") or hasattr(type(returned), "__aiter__"):
+            return (yield Call(self._finish, (returned,), True, budget))
+        return returned
+
+    def _call(self, *args: Any) -> Any:
+        return self.function(*args)
+
+    async def _acall(self, *args: Any) -> Any:
+        return await self._finish(self.function(*args))
+
+    async def _finish(self, returned: Any) -> Any:
+        return await returned if inspect.isawaitable(returned) else returned
+
+
+class Rule(Function):
+    """A step, a check or a repair, with the places that it applies to.
+
+    Attributes:
+        path: Where it applies, in JSON's names: `()` for the whole value, else ending in `*`.
+        attributes: The same path in the value's own names.
+    """
+
+    def __init__(self, given: Any, kind: Kind, form: Format) -> None:
+        super().__init__(given.rule if isinstance(given, Each) else given, kind)
+        self.kind = kind
+        self.takes_context = self._takes_context()
+        self.path: Path = ()
+        self.attributes: Path = ()
+        if isinstance(given, Each):
+            user = f"each(..., {self.name})"
+            path, attributes = form.resolve(given.path, user)
+            if "array" not in (form.shape.at(path).types or ()):
+                raise UsageError(f"{user} has the path {given.path!r}, which is not a list.")
+            self.path, self.attributes = (*path, "*"), (*attributes, "*")
+        self._template = pointers.join(self.path).replace("%", "%%").replace("/*", "/%s")
+        self._wildcards = [index for index, name in enumerate(self.path) if name == "*"]
+
+    def apply(self, budget: Budget, value: Any, context: Any) -> Flow[Any]:
+        return self.call(budget, value, context) if self.takes_context else self.call(budget, value)
+
+    def pointer(self, parts: Parts) -> str:
+        """Name a place that `find` gave for `attributes`."""
+        keys = [parts[index] for index in self._wildcards]
+        return self._template % tuple(k if type(k) is int else pointers.join([k])[1:] for k in keys)
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()} {self.name!r}"
+
+    def _call(self, *args: Any) -> Any:
+        returned = self.function(*args)
+        # A generator does its work when it is read, which has to be here and not in the flow.
+        is_lazy = self.kind == "check" and returned is not None and isinstance(returned, Iterator)
+        return list(returned) if is_lazy else returned
+
+    async def _finish(self, returned: Any) -> Any:
+        returned = await super()._finish(returned)
+        return [r async for r in returned] if isinstance(returned, AsyncIterable) else returned
+
+    def _takes_context(self) -> bool:
+        try:
+            signature = inspect.signature(self.function)
+        except ValueError:  # Some built-in functions have none.
+            return False
+        for arguments in (["value"], ["value", "context"]):
+            try:
+                signature.bind(*arguments)
+            except TypeError:
+                continue
+            return len(arguments) == 2
+        raise UsageError(f"{self} must take (value) or (value, context), not {signature}.")
+
+
+class RepairRule(Rule):
+    """A repair and its options."""
+
+    def __init__(self, given: Any, form: Format) -> None:
+        options = given if isinstance(given, RepairOptions) else RepairOptions(given)
+        if isinstance(options.rule, Each):
+            raise UsageError("each is for steps and checks. A repair takes the whole value.")
+        super().__init__(options.rule, "repair", form)
+        self.timeout = options.timeout
+        self.keep_if = Function(options.keep_if, "keep_if") if options.keep_if else None
+
+
+def _name(function: Any) -> str:
+    while isinstance(function, partial) and not hasattr(function, "__name__"):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__))

@@ -1,0 +1,105 @@
+"""Count what a run spends against its own limits and those of every run that it is nested in."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextvars import ContextVar
+from time import monotonic
+
+from guardpipe.limits import DEFAULT_SECONDS, Limits
+from guardpipe.results import Problem, Usage
+
+_NOTHING = Usage()
+_LONGEST_WAIT = 1e6  # Seconds. A lock cannot wait for ever.
+
+enclosing: ContextVar[Budget | None] = ContextVar("guardpipe_budget", default=None)
+"""The budget of the run whose rule is being called."""
+
+
+class LimitReached(Exception):
+    """A run may go no further. `rule` names the limit; `problems` are those of the last draft."""
+
+    def __init__(self, rule: str, message: str) -> None:
+        super().__init__(f"{message} Raise Limits.{rule} to allow more.")
+        self.rule = rule
+        self.problems: list[Problem] = []
+
+
+class Budget:
+    """The limits of a run, or the timeout of a part of one.
+
+    Attributes:
+        is_hard: Whether blocking code must go to a worker thread, where it can be abandoned.
+    """
+
+    def __init__(self, limits: Limits, outer: Budget | None, seconds: float | None = None) -> None:
+        self.limits = limits
+        self.outer = outer
+        self.usage = _NOTHING
+        self.is_hard = seconds is not None or limits.seconds < DEFAULT_SECONDS
+        self._ending = ""
+        self._seconds = limits.seconds if seconds is None else seconds
+        self._deadline = monotonic() + min(self._seconds, _LONGEST_WAIT)
+        self._calls = 0
+        self._lock: threading.Lock = outer._lock if outer else threading.Lock()
+
+    @classmethod
+    def for_run(cls, limits: Limits) -> Budget:
+        outer = enclosing.get()
+        # A task that a rule left behind is on its own once that rule's run is over.
+        while outer and outer._is_over():
+            outer = outer.outer
+        return cls(limits, outer)
+
+    def within(self, seconds: float) -> Budget:
+        """A budget for one rule with a timeout of its own."""
+        return Budget(self.limits, self, seconds)
+
+    def seconds_left(self) -> float:
+        own = self._deadline - monotonic()
+        return min(own, self.outer.seconds_left()) if self.outer else own
+
+    def tokens_left(self) -> float:
+        return min(budget.limits.tokens - budget.usage.total_tokens for budget in self._chain())
+
+    def out_of_time(self) -> LimitReached:
+        seconds = min(self._chain(), key=lambda budget: budget._deadline)._seconds
+        return LimitReached("seconds", f"The deadline of {seconds:g} seconds passed.")
+
+    def out_of_tokens(self) -> LimitReached:
+        tokens = min(budget.limits.tokens for budget in self._chain())
+        return LimitReached("tokens", f"The limit of {tokens:,} tokens was reached.")
+
+    def abandon(self) -> None:
+        """Stop any nested run that a rule left on a thread, now or later."""
+        self._deadline = min(self._deadline, monotonic())
+        self._ending = "abandoned"
+
+    def close(self) -> None:
+        self._ending = "closed" if self.seconds_left() > 0 else "abandoned"
+
+    def start_call(self) -> None:
+        """Count one more call to a model, or raise `LimitReached`."""
+        with self._lock:
+            for budget in self._chain():
+                if budget._calls >= budget.limits.calls:
+                    message = f"The limit of {budget.limits.calls} model calls was reached."
+                    raise LimitReached("calls", message)
+            for budget in self._chain():
+                budget._calls += 1
+
+    def charge(self, usage: Usage) -> None:
+        with self._lock:
+            for budget in self._chain():
+                budget.usage += usage
+
+    def _is_over(self) -> bool:
+        endings = {budget._ending for budget in self._chain()}
+        return "closed" in endings and "abandoned" not in endings
+
+    def _chain(self) -> Iterator[Budget]:
+        budget: Budget | None = self
+        while budget:
+            yield budget
+            budget = budget.outer

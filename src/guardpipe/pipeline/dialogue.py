@@ -1,0 +1,88 @@
+"""What `run` and `edit` share: one reply taken piece by piece, and the count of retries."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from guardpipe.events import Retrying
+from guardpipe.models import as_model
+from guardpipe.models.protocol import Message
+from guardpipe.pipeline.driver import Flow, ensuring
+from guardpipe.pipeline.reply import Reply
+from guardpipe.pipeline.run import Run
+from guardpipe.replies.pieces import Piece, Splitter
+from guardpipe.results import Problem
+
+ROOT = ""
+
+_ENDINGS = {
+    "token_limit": "The reply was cut off at the model's token limit.",
+    "no_finish": "The reply was cut off: it ended with no finish reason.",
+    "refusal": "The model refused to answer.",
+    "content_filter": "The provider's content filter stopped the reply.",
+}
+_FINAL = ("refusal", "content_filter")
+
+
+class Heard(NamedTuple):
+    """A reply's text, and why it cannot be read whole: a piece was refused, or it ended badly."""
+
+    text: str
+    problems: list[Problem]
+    ending: str | None
+
+
+class Dialogue:
+    """One run's calls to its model."""
+
+    def __init__(self, run: Run, model: Any, is_async: bool) -> None:
+        self.run = run
+        self._model = as_model(model)
+        self._is_async = is_async
+        self._retries: Counter[Hashable] = Counter()
+        run.model_name = str(getattr(self._model, "name", type(self._model).__name__))
+
+    def hear(
+        self,
+        messages: Sequence[Message],
+        schema: Mapping[str, Any] | None,
+        splitter: Splitter | None = None,
+        take: Callable[[Piece], Flow[list[Problem]]] | None = None,
+    ) -> Flow[Heard]:
+        """Make one call. With a splitter it is streamed, and closed at once if `take` objects."""
+        reply = Reply(self.run, self._model, self._is_async, messages, schema, splitter)
+
+        def listen() -> Flow[list[Problem]]:
+            while not reply.is_over:
+                yield from reply.pull()
+                if splitter and take:
+                    for piece in splitter.drain():
+                        if problems := (yield from take(piece)):
+                            return problems
+            return []
+
+        problems = yield from ensuring(listen(), reply.close)
+        self.run.draft = text = reply.text
+        finish = reply.finish
+        if problems or finish.reason == "stop":
+            return Heard(text, problems, None)
+        ending = finish.reason if finish.reason in _ENDINGS else "no_finish"
+        # Only a refusal's words are passed on: it is never asked again, so no model sees them.
+        detail = f" {finish.detail}" if ending in _FINAL and finish.detail else ""
+        problems = self.run.refuse("model", [Problem(_ENDINGS[ending] + detail, "", ending)])
+        return Heard(text, problems, ending)
+
+    def retry(self, problems: list[Problem], places: Sequence[Hashable]) -> Flow[bool]:
+        """Start another attempt, if the model can help and each place has a retry left."""
+        run = self.run
+        if any(p.rule in _FINAL or run.form.is_hidden(p.at) for p in problems):
+            return False
+        if any(self._retries[place] >= run.book.retries for place in places):
+            return False
+        self._retries.update(places)
+        run.attempt += 1
+        if run.display:
+            yield Retrying(run.attempt, tuple(problems))
+        return True

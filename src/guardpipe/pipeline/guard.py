@@ -1,0 +1,216 @@
+"""Put a value, or one item of it, through the steps, the schema and the checks."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from guardpipe import pointers
+from guardpipe.errors import UsageError
+from guardpipe.formats.format import Trusted
+from guardpipe.formats.values import Parts, find, update
+from guardpipe.pipeline.binding import Rule
+from guardpipe.pipeline.budget import Budget
+from guardpipe.pipeline.driver import Flow
+from guardpipe.pipeline.rulebook import Rulebook, Slot
+from guardpipe.pointers import Path
+from guardpipe.results import Firing, Kind, Outcome, Problem
+from guardpipe.rules import Settled
+
+
+class Verdict(NamedTuple):
+    """A settled value, and the reasons to refuse it."""
+
+    value: Any
+    problems: list[Problem]
+
+
+class _Scope(NamedTuple):
+    """What the rules are run on: the whole value less its `done` items, or the one item `at`."""
+
+    path: Path = ()
+    at: Parts = ()
+    done: Collection[Parts] = ()
+
+
+class Guard:
+    """Applies one run's steps and checks, and records their firings."""
+
+    def __init__(self, book: Rulebook, context: Any, budget: Budget) -> None:
+        self.book = book
+        self.form = book.form
+        self.context = context
+        self.budget = budget
+        self.attempt = 1
+        self.firings: list[Firing] = []
+
+    def fire(self, rule: str, kind: Kind, outcome: Outcome, at: str = "", **more: Any) -> None:
+        self.firings.append(Firing(rule, kind, outcome, self.attempt, at, **more))
+
+    def refuse(self, kind: Kind, problems: list[Problem], at: str = "") -> list[Problem]:
+        """Record one of the runner's own refusals, and return its problems placed under `at`."""
+        placed = [Problem(p.message, at + p.at, p.rule) for p in problems]
+        self.fire(placed[0].rule, kind, "refused", placed[0].at, reason=self._reason(placed))
+        return placed
+
+    def item(self, item: Any, slot: Slot, trusted: Trusted) -> Flow[Verdict]:
+        """Run the item rules on one validated item."""
+        path, index = slot
+        scope = _Scope((*path, "*"), (*self.book.lists[path], index))
+        steps = [rule for rule in self.book.item_steps if _reaches(rule, scope.path)]
+        item, problems = yield from self._settle(steps, item, scope)
+        if steps and (unfit := self.form.judge(item, trusted, scope.path)):
+            at = pointers.join((*path, index))
+            return Verdict(item, problems + self.refuse("schema", unfit, at))
+        checks = [rule for rule in self.book.item_checks if _reaches(rule, scope.path)]
+        return Verdict(item, problems + (yield from self._check(checks, item, scope)))
+
+    def whole(self, value: Any, trusted: Trusted, done: Collection[Slot] = ()) -> Flow[Verdict]:
+        """Run every rule on a validated value, whose `done` items have passed `item` already."""
+        book = self.book
+        scope = _Scope(done={(*book.lists[path], index) for path, index in done})
+        value, problems = yield from self._settle(book.item_steps, value, scope)
+        if book.item_steps and (unfit := self._judge_after_item_steps(value, trusted)):
+            return Verdict(value, problems + self.refuse("schema", unfit))
+        problems += yield from self._check(book.item_checks, value, scope)
+        if book.whole_steps:
+            # As when streamed, a whole-value step never meets an item that was refused.
+            if problems:
+                return Verdict(value, problems)
+            before = self.form.snapshot(value) if book.item_checks else None
+            value, problems = yield from self._settle(book.whole_steps, value, _Scope())
+            if unfit := self.form.judge(value, trusted):
+                return Verdict(value, problems + self.refuse("schema", unfit))
+            if book.item_checks and self.form.snapshot(value) != before:
+                problems += yield from self._check(book.item_checks, value, _Scope(), again=True)
+        problems += yield from self._check(book.whole_checks, value, _Scope())
+        return Verdict(value, problems)
+
+    def _judge_after_item_steps(self, value: Any, trusted: Trusted) -> list[Problem]:
+        if not self.book.whole_steps:
+            return self.form.judge(value, trusted)
+        # What spans the items may still be settled, but a rule is owed items of the right type.
+        unfit = []
+        for path in self.book.ruled_lists:
+            items = (*self.book.lists[path], "*")
+            originals = _Originals(trusted, items)
+            for parts, item in find(value, items):
+                at = pointers.join((*path, parts[-1]))
+                found = self.form.judge(item, originals.at(parts[-1]), (*path, "*"))
+                unfit += [Problem(p.message, at + p.at, p.rule) for p in found]
+        return unfit
+
+    def _settle(self, steps: list[Rule], root: Any, scope: _Scope) -> Flow[Verdict]:
+        problems: list[Problem] = []
+        for step in steps:
+            path = step.attributes[len(scope.path) :]
+            settled = []
+            for parts, value in list(find(root, path, scope.at)):
+                if not _is_done(parts, scope):
+                    value = yield from self._step(step, value, step.pointer(parts), problems)
+                settled.append(value)
+            settled.reverse()
+            root = update(root, path, lambda _, settled=settled: settled.pop())  # type: ignore[misc]
+        return Verdict(root, problems)
+
+    def _step(self, step: Rule, value: Any, at: str, problems: list[Problem]) -> Flow[Any]:
+        before, start = self.form.snapshot(value), perf_counter()
+        settled = yield from step.apply(self.budget, value, self.context)
+        seconds, found = perf_counter() - start, []
+        if isinstance(settled, Settled):
+            settled, found = settled.value, self._problems(step, settled.problems, at)
+        if settled is None and value is not None:
+            raise UsageError(f"{step} returned nothing. Return the value, changed or not.")
+        outcome = "refused" if found else self.outcome(before, settled, step.path)
+        self.fire(step.name, "step", outcome, at, seconds=seconds, reason=self._reason(found))
+        problems += found
+        return settled
+
+    def outcome(self, before: Any, value: Any, path: Path = ()) -> Outcome:
+        """Say what became of a value since the snapshot `before`."""
+        after = self.form.snapshot(value)
+        if after == before:
+            return "passed"
+        return "filled" if self.form.only_filled(before, after, path) else "changed"
+
+    def _check(
+        self, checks: list[Rule], root: Any, scope: _Scope, again: bool = False
+    ) -> Flow[list[Problem]]:
+        problems: list[Problem] = []
+        before = None
+        for check in checks:
+            found = find(root, check.attributes[len(scope.path) :], scope.at)
+            targets = [target for target in found if not _is_done(target[0], scope)]
+            if not targets:
+                continue
+            if before is None:
+                before = self.form.snapshot(root)
+            for parts, value in targets:
+                start = perf_counter()
+                reasons = yield from check.apply(self.budget, value, self.context)
+                seconds, at = perf_counter() - start, check.pointer(parts)
+                if reasons is not None and (refusals := self._problems(check, reasons, at)):
+                    problems += refusals
+                    reason = self._reason(refusals)
+                    self.fire(check.name, "check", "refused", at, seconds=seconds, reason=reason)
+                elif not again:
+                    self.firings.append(
+                        Firing(check.name, "check", "passed", self.attempt, at, seconds)
+                    )
+            if self.form.snapshot(root) != before:
+                raise UsageError(
+                    f"{check} changed the value it was judging. "
+                    "Move the change into a step or a repair."
+                )
+        return problems
+
+    def _problems(self, rule: Rule, reasons: Any, at: str) -> list[Problem]:
+        """Give each of a rule's reasons its rule's name and its place in the whole value."""
+        is_many = isinstance(reasons, Iterable) and not isinstance(reasons, str | Mapping)
+        problems = []
+        for reason in reasons if is_many else [reasons]:
+            if reason is None:
+                continue
+            if not isinstance(reason, str | Problem) or reason == "":
+                raise UsageError(
+                    f"{rule} gave {'an empty string' if reason == '' else type(reason).__name__} "
+                    "as its reason. Give None to pass, or a str or a Problem that tells the model "
+                    "what to change."
+                )
+            problem = Problem(reason) if isinstance(reason, str) else reason
+            steps = self.form.shape.at(rule.path).walk(pointers.split(problem.at))
+            place = at + pointers.join(name for _, name in steps)
+            problems.append(Problem(problem.message, place, rule.name))
+        return problems
+
+    def _reason(self, problems: list[Problem]) -> str:
+        return " ".join(problem.message for problem in problems[: self.book.limits.problems])
+
+
+class _Originals:
+    """The trusted forms of a list's items, made only if one is asked for."""
+
+    def __init__(self, trusted: Trusted, path: Path) -> None:
+        self._trusted = trusted
+        self._path = path
+        self._items: dict[Any, list[Any]] | None = None
+
+    def at(self, index: str | int) -> Trusted:
+        return lambda: self._all().get(index, ())
+
+    def _all(self) -> dict[Any, list[Any]]:
+        if self._items is None:
+            self._items = {}
+            for original in self._trusted():
+                for parts, item in find(original, self._path):
+                    self._items.setdefault(parts[-1], []).append(item)
+        return self._items
+
+
+def _reaches(rule: Rule, path: Path) -> bool:
+    return rule.path[: len(path)] == path
+
+
+def _is_done(parts: Parts, scope: _Scope) -> bool:
+    return bool(scope.done) and any(parts[: n + 1] in scope.done for n in range(len(parts)))

@@ -1,0 +1,155 @@
+"""One call to a model: take its chunks within the limits, close it, and count what it cost."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from attrs import evolve
+
+from guardpipe.errors import ModelError, UsageError
+from guardpipe.models.protocol import Finish, Message, Request
+from guardpipe.pipeline.budget import Budget
+from guardpipe.pipeline.driver import Call, Flow
+from guardpipe.pipeline.run import Run, byte_size, too_large
+from guardpipe.replies.pieces import Splitter
+from guardpipe.results import Usage
+
+_CHARACTERS_PER_TOKEN = 4
+_CLOSING_SECONDS = 2.0
+
+
+class Reply:
+    """A reply as it arrives.
+
+    Attributes:
+        is_over: Whether the model has no more to send.
+        finish: How it ended, once it is over.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        model: Any,
+        is_async: bool,
+        messages: Sequence[Message],
+        schema: Mapping[str, Any] | None,
+        splitter: Splitter | None,
+    ) -> None:
+        budget = run.budget
+        self._input_tokens = _tokens(sum(_length(m.get("content")) for m in messages))
+        tokens_left = budget.tokens_left() - self._input_tokens
+        if tokens_left <= 0:
+            raise budget.out_of_tokens()
+        budget.start_call()
+        self.is_over = False
+        self.finish = Finish("no_finish")
+        self._run, self._model, self._splitter = run, model, splitter
+        has_sync, has_async = (getattr(model, name, None) for name in ("generate", "agenerate"))
+        self._is_async = bool(has_async and (is_async or not has_sync))
+        max_tokens = int(tokens_left) if math.isfinite(tokens_left) else None
+        self._request = Request(messages, schema, bool(splitter), budget.seconds_left(), max_tokens)
+        self._most_bytes = min(budget.limits.reply_bytes, tokens_left * _CHARACTERS_PER_TOKEN)
+        self._stream: Any = None
+        self._chunks: list[str] = []
+        self._size = 0
+        self._is_stopped = False
+        self._reading = threading.Lock()
+
+    @property
+    def text(self) -> str:
+        text = "".join(self._chunks)
+        if text.isascii():
+            return text
+        # A provider may send the two halves of a surrogate pair in separate chunks.
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+    def pull(self) -> Flow[None]:
+        """Read on until the splitter has a piece, or the reply is over."""
+        budget = self._run.budget
+        try:
+            yield Call(self._apull if self._is_async else self._pull, (), self._is_async, budget)
+        except ModelError as error:
+            if budget.seconds_left() <= 0:
+                raise budget.out_of_time() from error
+            self._run.fire("model_error", "model", "refused")
+            raise
+
+    def close(self) -> Flow[None]:
+        """Stop the model if it is still writing, and charge the run for the call."""
+        self._is_stopped = True
+        usage = self.finish.usage or Usage(self._input_tokens, _tokens(self._size), estimated=True)
+        retry_tokens = usage.total_tokens if self._run.attempt > 1 else 0
+        self._run.charge(evolve(usage, calls=1, retry_tokens=retry_tokens))
+        if self.is_over or self._stream is None:
+            return
+        budget = Budget(self._run.budget.limits, None, _CLOSING_SECONDS)
+        budget.is_hard = self._run.budget.is_hard
+        with suppress(Exception):  # The verdict stands however the goodbye goes.
+            yield Call(self._aclose if self._is_async else self._close, (), self._is_async, budget)
+
+    def _pull(self) -> None:
+        try:
+            with self._reading:
+                if self._stream is None:
+                    self._stream = iter(self._model.generate(self._request))
+                for part in self._stream:
+                    if self._take(part):
+                        return
+                self.is_over = True
+        finally:
+            if self._is_stopped:
+                self._close()
+
+    def _close(self) -> None:
+        # If an abandoned thread is still reading, it closes the stream when it wakes.
+        if self._reading.acquire(blocking=False) and hasattr(self._stream, "close"):
+            self._stream.close()
+
+    async def _apull(self) -> None:
+        if self._stream is None:
+            self._stream = aiter(self._model.agenerate(self._request))
+        async for part in self._stream:
+            if self._take(part):
+                return
+        self.is_over = True
+
+    async def _aclose(self) -> None:
+        if hasattr(self._stream, "aclose"):
+            await self._stream.aclose()
+
+    def _take(self, part: str | Finish) -> bool:
+        """Keep one part, and say whether to stop reading for now."""
+        budget = self._run.budget
+        if self._is_stopped:
+            return True
+        if isinstance(part, Finish):
+            self.finish = part
+            return False
+        if not isinstance(part, str):
+            raise UsageError(f"A model yields str chunks and a Finish, not {type(part).__name__}.")
+        self._size += byte_size(part)
+        if self._size > self._most_bytes:
+            limit = budget.limits.reply_bytes
+            raise too_large(limit) if self._size > limit else budget.out_of_tokens()
+        if budget.seconds_left() <= 0:
+            raise budget.out_of_time()
+        self._chunks.append(part)
+        if self._splitter is None:
+            return False
+        self._splitter.feed(part)
+        return bool(self._splitter.pieces)
+
+
+def _tokens(characters: int) -> int:
+    return math.ceil(characters / _CHARACTERS_PER_TOKEN)
+
+
+def _length(content: Any) -> int:
+    """Count a message's text. An image's encoding says nothing about its tokens."""
+    if isinstance(content, list | tuple):
+        return sum(len(part.get("text", "")) for part in content if isinstance(part, dict))
+    return len(content) if isinstance(content, str) else 0

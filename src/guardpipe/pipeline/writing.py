@@ -1,0 +1,249 @@
+"""Have a model write a value: ask, judge, and ask again for no more than what failed."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from guardpipe.formats.values import find, update, with_children
+from guardpipe.models.protocol import Request
+from guardpipe.pipeline import feedback
+from guardpipe.pipeline.asks import Ask, Misplaced, Rewrite, Write, slot_pointer
+from guardpipe.pipeline.blame import Blame
+from guardpipe.pipeline.budget import LimitReached
+from guardpipe.pipeline.dialogue import ROOT, Dialogue, Heard
+from guardpipe.pipeline.draft import Accepted
+from guardpipe.pipeline.driver import Flow
+from guardpipe.pipeline.feedback import Prompt
+from guardpipe.pipeline.guard import Verdict
+from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot
+from guardpipe.pipeline.run import UNREAD, Run
+from guardpipe.replies.loading import Loaded, Mending, load
+from guardpipe.replies.pieces import Piece, Splitter, pieces_of
+from guardpipe.replies.syntax import Decoded
+from guardpipe.results import Problem
+
+_LONGEST_UNREAD_DRAFT = 20_000
+
+
+class _Setback(NamedTuple):
+    """Why an attempt failed, what to ask next, and whose retries that costs."""
+
+    problems: list[Problem]
+    reasons: list[str]
+    draft: str
+    ask: Ask
+    places: Sequence[Hashable]
+
+
+def first_request(book: Rulebook, told: Instructions, prompt: Prompt) -> Request:
+    if book.is_text:
+        return Request(feedback.as_messages(prompt))
+    return Request(feedback.as_messages(prompt, told.guide), told.whole, bool(book.checked_lists))
+
+
+class Writing:
+    """The work of `run` and `stream`."""
+
+    def __init__(self, run: Run, model: Any, prompt: Prompt, is_async: bool) -> None:
+        self._run, self._book = run, run.book
+        self._dialogue = Dialogue(run, model, is_async)
+        self._told = run.book.instructions(run.context)
+        self._first = first_request(run.book, self._told, prompt)
+        self._is_streamed = self._first.stream or bool(run.display and run.book.ruled_lists)
+        self._ask: Ask = Write(run.book, self._told)
+        self._taken: list[Piece] = []
+        self._refusal: tuple[Slot, list[str]] | None = None
+
+    def flow(self) -> Flow[Verdict]:
+        run, first = self._run, self._first
+        outcome = yield from self._attempt(first)
+        while isinstance(setback := outcome, _Setback):
+            if not (yield from self._dialogue.retry(setback.problems, setback.places)):
+                return Verdict(None, setback.problems)
+            ask = self._ask = setback.ask
+            if run.display:
+                yield from run.display.withdraw(None if ask.is_whole else ask.due())
+            schema = first.schema if ask.is_whole else run.form.for_model(ask.schema() or {})
+            messages = feedback.retry_messages(
+                first.messages, setback.draft, setback.reasons, ask.instruction()
+            )
+            ask.begin()
+            try:
+                outcome = yield from self._attempt(Request(messages, schema))
+            except LimitReached as limit:
+                limit.problems = setback.problems
+                raise
+        assert isinstance(outcome, Verdict)
+        return outcome
+
+    def _attempt(self, request: Request) -> Flow[Verdict | _Setback]:
+        run, ask = self._run, self._ask
+        self._taken, self._refusal = [], None
+        splitter = self._splitter() if self._is_streamed else None
+        heard = yield from self._dialogue.hear(
+            request.messages, request.schema, splitter, self._take
+        )
+        if heard.problems:
+            return (yield from self._interrupted(heard, splitter))
+        if ask.is_whole:
+            loaded = run.read(heard.text, run.load)
+        else:
+            loaded = yield from self._merge(heard.text)
+        if loaded.data is UNREAD:
+            return self._unfinished(Heard(heard.text, loaded.problems, None))
+        ask.draft.put((), loaded.data)
+        if loaded.problems:
+            return self._refused(loaded.problems, Blame(self._book, loaded.data))
+        value, done = self._with_accepted(loaded.value)
+        trusted = run.reloader(loaded.data)
+        verdict = yield from run.whole(value, trusted, done)
+        if not verdict.problems:
+            return verdict
+        [fresh] = trusted()
+        return self._refused(verdict.problems, Blame(self._book, loaded.data, fresh, verdict.value))
+
+    def _splitter(self) -> Splitter:
+        return Splitter(self._book.form.lists, self._book.limits.nesting)
+
+    def _take(self, piece: Piece) -> Flow[list[Problem]]:
+        """Merge one piece into the draft and, if it is an item of a stream, judge it."""
+        self._taken.append(piece)
+        try:
+            for slot, decoded in self._ask.take(piece):
+                is_judged = self._is_streamed and slot[0] in self._book.ruled_lists
+                if is_judged and (problems := (yield from self._judge(slot, decoded))):
+                    return problems
+        except Misplaced as misplaced:
+            return self._run.refuse("reading", [misplaced.problem])
+        return []
+
+    def _take_all(self, pieces: Iterable[Piece]) -> Flow[list[Problem]]:
+        for piece in pieces:
+            if problems := (yield from self._take(piece)):
+                return problems
+        return []
+
+    def _judge(self, slot: Slot, decoded: Decoded) -> Flow[list[Problem]]:
+        run, at = self._run, slot_pointer(slot)
+
+        def fresh() -> Loaded:
+            return load(run.form, decoded, self._book.limits.nesting, (*slot[0], "*"))
+
+        loaded = fresh()
+        if loaded.problems:
+            problems = run.refuse("schema", loaded.problems, at)
+            self._refusal = slot, feedback.reasons(problems, self._book.limits.problems)
+            return problems
+        unsettled = (
+            run.form.snapshot(loaded.value) if slot[0] in self._book.reshaped_lists else None
+        )
+        item, problems = yield from run.item(loaded.value, slot, lambda: [fresh().value])
+        if problems:
+            blame = Blame(self._book, loaded.data, fresh().value, item, at)
+            self._refusal = slot, blame.reasons(problems, None)
+            return problems
+        self._ask.draft.accepted[slot] = Accepted(decoded.data, loaded.data, unsettled, item)
+        if run.display:
+            yield from run.display.offer(slot, item)
+        return []
+
+    def _merge(self, text: str) -> Flow[Loaded]:
+        """Read a finished partial reply, merge what the stream has not, and load the draft."""
+        run, ask = self._run, self._ask
+        part = run.read(text, partial(as_part, self._book), is_part=True)
+        if part.problems:
+            return part._replace(data=UNREAD)
+        pieces = list(pieces_of(part.data, run.form.lists))
+        taken = len(self._taken)
+        if [_content(p) for p in pieces[:taken]] != [_content(p) for p in self._taken]:
+            two = Problem("The reply holds two different answers.", "", "two_answers")
+            return Loaded(None, UNREAD, run.refuse("reading", [two]), [])
+        problems = yield from self._take_all(pieces[taken:])
+        try:
+            if not problems:
+                ask.conclude(part.data)
+        except Misplaced as misplaced:
+            problems = run.refuse("reading", [misplaced.problem])
+        if problems:
+            return Loaded(None, UNREAD, problems, [])
+        run.draft = ask.draft.text(run.form)
+        return run.record(run.load(Decoded(ask.draft.get())))
+
+    def _with_accepted(self, value: Any) -> tuple[Any, list[Slot]]:
+        """Put the items that were settled in the stream into the freshly validated value."""
+        book, draft, done = self._book, self._ask.draft, []
+        for path in book.ruled_lists if draft.accepted else ():
+            written, settled = draft.items(path), {}
+            for parts, item in find(value, (*book.lists[path], "*")):
+                index = int(parts[-1])
+                accepted = draft.accepted.get((path, index))
+                if accepted is None or index >= len(written) or not accepted.is_of(written[index]):
+                    continue
+                if accepted.unsettled is None or accepted.unsettled == book.form.snapshot(item):
+                    # A whole-value step may change it in place, and yet it may be needed again.
+                    settled[index] = (
+                        copy.deepcopy(accepted.item) if book.whole_steps else accepted.item
+                    )
+            value = update(value, book.lists[path], lambda items: with_children(items, settled))  # noqa: B023
+            done += [(path, index) for index in settled]
+        return value, done
+
+    def _interrupted(self, heard: Heard, splitter: Splitter | None) -> Flow[_Setback]:
+        if heard.ending and splitter is None and not self._book.is_text:
+            splitter = self._splitter()
+            splitter.feed(heard.text)
+            yield from self._take_all(splitter.drain())
+        return self._unfinished(heard)
+
+    def _unfinished(self, heard: Heard) -> _Setback:
+        """Plan the retry after a reply that did not complete the draft."""
+        book, ask, problems = self._book, self._ask, heard.problems
+        refused, reasons = self._refusal or (None, feedback.reasons(problems, book.limits.problems))
+        is_cut = heard.ending or refused or not ask.is_whole or problems[0].rule == "truncated"
+        rest = ask.rest(refused) if is_cut else None
+        if rest is None:
+            draft = heard.text if ask.is_whole else ask.draft.text(book.form)
+            draft = feedback.shortened(draft, _LONGEST_UNREAD_DRAFT)
+            return _Setback(problems, reasons, draft, Write(book, self._told), [ROOT])
+        places: Sequence[Hashable] = [refused] if refused else rest.due() or [ROOT]
+        if heard.ending == "token_limit" and ask.added:
+            places = []
+        if not ask.is_whole:
+            self._run.draft = ask.draft.text(book.form)
+        return _Setback(problems, reasons, ask.draft.text(book.form), rest, places)
+
+    def _refused(self, problems: list[Problem], blame: Blame) -> _Setback:
+        """Plan the retry after a complete draft was refused."""
+        book, draft = self._book, self._ask.draft
+        text = draft.get() if book.is_text else draft.text(book.form)
+        slots = blame.slots(problems)
+        # An entry for a number or a word would cost more than it saves.
+        if not slots or not all(
+            path in book.ruled_lists or isinstance(draft.items(path)[index], dict | list)
+            for path, index in slots
+        ):
+            return _Setback(
+                problems, blame.reasons(problems, None), text, Write(book, self._told), [ROOT]
+            )
+        for slot in slots:
+            draft.accepted.pop(slot, None)
+        rewrite = Rewrite(book, self._told, draft, slots)
+        return _Setback(problems, blame.reasons(problems, slots), text, rewrite, slots)
+
+
+def as_part(book: Rulebook, decoded: Decoded) -> Loaded:
+    """Accept any data that has the look of a part of the output."""
+    data, shape = decoded.data, book.form.shape
+    if () in book.lists:
+        fits = isinstance(data, list)
+    else:
+        fits = isinstance(data, dict) and (not data or not shape.names.keys().isdisjoint(data))
+    problems = [] if fits else [Problem("The reply is not in the form asked for.", "", "schema")]
+    return Loaded(data, data, problems, [Mending(rule) for rule in decoded.mendings])
+
+
+def _content(piece: Piece) -> Any:
+    return piece.kind, piece.path, piece.decoded.data
