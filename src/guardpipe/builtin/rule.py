@@ -1,0 +1,66 @@
+"""A function, the place that it works on and its facts, made into one rule."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from guardpipe.builtin.places import Place
+from guardpipe.errors import UsageError
+from guardpipe.pointers import Path
+
+T = TypeVar("T")
+R_co = TypeVar("R_co", covariant=True)
+
+Fact: TypeAlias = T | Callable[[Any], T]
+"""A constant, or a function that takes it from the run's context."""
+
+
+class Rule(Generic[R_co]):
+    """A ready-made step or check. It can be pickled if the functions given to it can."""
+
+    def __init__(
+        self, apply: Callable[..., R_co], place: Place, facts: dict[str, Any], cleans: bool
+    ) -> None:
+        self.__name__ = place.rule
+        self._apply, self._place, self._facts, self._cleans = apply, place, facts, cleans
+
+    def __call__(self, value: Any, context: Any = None, /) -> R_co:
+        facts = {name: self._fact(name, context) for name in self._facts}
+        return self._apply(value, self._place, **facts)
+
+    def __repr__(self) -> str:
+        return f"<rule {self.__name__} at {self._place.text!r}>"
+
+    def on_items(self, list_path: Path) -> Rule[R_co] | None:
+        """Give this step for one item of a list, if it cleans text there."""
+        if not self._cleans or (place := self._place.within(list_path)) is None:
+            return None
+        step = copy.copy(self)
+        step._place = place
+        return step
+
+    def _fact(self, name: str, context: Any) -> Any:
+        fact = self._facts[name]
+        if not callable(fact):
+            return fact
+        if (found := fact(context)) is None:
+            raise UsageError(f"Rule {self.__name__!r} got None for {name!r} from the context.")
+        return list(found) if isinstance(found, Iterator) else found
+
+
+class _RuleWithContext(Rule[R_co]):
+    # Only a required second parameter gets the context.
+    def __call__(self, value: Any, context: Any, /) -> R_co:  # type: ignore[override]
+        return super().__call__(value, context)
+
+
+def make_rule(
+    name: str, path: str, apply: Callable[..., T], *, cleans: bool = False, **facts: Any
+) -> Rule[T]:
+    """Make a rule that calls `apply(value, place, **facts)` with each fact looked up."""
+    # A generator would serve the first run only.
+    facts = {key: list(fact) if isinstance(fact, Iterator) else fact for key, fact in facts.items()}
+    kind = _RuleWithContext if any(map(callable, facts.values())) else Rule
+    return kind(apply, Place.parse(name, path), facts, cleans)
