@@ -15,10 +15,13 @@ TAIL = "a1B2c3D4e5" * 4
 @pytest.mark.parametrize(
     ("kind", "secret"),
     [
-        *(("email", s) for s in ["a.b+c@mail.example.co.uk", "o'brien@x.ie", "josé@bücher.de"]),
+        *(
+            ("email", s)
+            for s in ["a.b+c@mail.example.co.uk", "o'brien@x.ie", "a\\_b@x.ie", "josé@bücher.de"]
+        ),
         *(
             ("card", gap.join(["4111", "1111", "1111", "1111"]))
-            for gap in ["", " ", "-", ".", "  ", " - ", "\u00a0", "\u2011", "\u202f", "\n"]
+            for gap in ["", " ", "-", ".", "/", "  ", " - ", "\u00a0", "\u2011", "\u202f", "\n"]
         ),
         ("card", "3782 822463 10005"),
         ("card", "2223003122003222"),
@@ -77,6 +80,7 @@ def test_only_the_chosen_kinds_are_redacted():
     "text",
     [
         "See https://example.com.",
+        "https://example.com—the home page\n[Note]: first: read it",
         "HTTPS://Docs.EXAMPLE.com:8443/a/b.co?x=1#y, or (www.example.com)",
         "[https://example.com](https://example.com), **https://example.com**",
         '<a href="https://example.com">us</a> <img src="/logo.png"> [top](#top)',
@@ -136,6 +140,10 @@ def test_a_link_elsewhere_is_refused_or_stripped(link):
         stripped = strip_links(HOSTS)(text)
         assert "other" not in stripped.lower()
         assert allowed_links(HOSTS)(stripped) == []
+
+
+def test_a_bracket_does_not_hide_userinfo():
+    assert allowed_links(HOSTS)("Read https://example.com]x@other.test today.")
 
 
 def test_a_stripped_markdown_link_keeps_its_label():

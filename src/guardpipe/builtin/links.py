@@ -24,7 +24,7 @@ _TARGET = re.compile(
     r"""(?isx)
       \b(?:href|src|action|formaction|poster)\s*+=\s*+(?:"([^"]*+)|'([^']*+)|([^\s>]++))
     | \]\(\s*+(?:<([^<>\n]*+)|([^\s()]++))
-    | (?m:^)\ {0,3}\[[^\[\]\n]++\]:\s*+<?([^\s>]++)
+    | (?m:^)\ {0,3}\[[^\[\]\n]++\]:\s*+<?([^\s>]++)(?!\ ++\w)
     | \A\s*+(https?:[/\\]*+[^/?\#@\ ]*+\ *+@\S*+)
     """
 )
@@ -38,7 +38,10 @@ _LINK = re.compile(
       (?P<path>[/?\#](?:(?!https?:|//)[^\s<>"'()\[\]`|])*+)?
     """
 )
-_AUTHORITY = re.compile(r"(?P<host>[\w-]++(?:\.[\w-]++)*+)\.?(?::\d++)?(?:['’]s)?[^\w@\\%]*+")
+_AUTHORITY = re.compile(
+    r"(?P<host>[\w-]++(?:\.[\w-]++)*+)\.?(?::\d++)?(?:['’]s|[—–]\w++)?[^\w@\\%]*+"
+)
+_USERINFO_AFTER_BRACKET = re.compile(r"\](?!\()[^\s/@]*+@")
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _WEB = re.compile(r"(?i)(?:https?:)?//([^/?#]*+)")
 _ABSOLUTE = re.compile(r"(?i)(?!mailto:|tel:)[a-z][a-z0-9+.-]*+:|[/\\]{2}")
@@ -121,6 +124,8 @@ def _written_is_allowed(found: re.Match[str], allowed: frozenset[str]) -> bool:
     if found["name"]:
         return not _is_bare_link(found) or _is_allowed(found["name"].strip("_"), allowed)
     if (found["opening"] or "").lower() not in ("https://", "http://", "//"):
+        return False
+    if not found["path"] and _USERINFO_AFTER_BRACKET.match(found.string, found.end()):
         return False
     plain = _AUTHORITY.fullmatch(found["authority"])
     return plain is not None and _is_allowed(plain["host"].rstrip("_"), allowed)

@@ -14,10 +14,10 @@ from guardpipe.errors import UsageError
 Kind = Literal["email", "card", "iban", "key"]
 _Spans = Iterator[tuple[int, int]]
 
-_GAP = r"[\s._\u00ad\u200b-\u200d\u2010-\u2015\u2060\u2212-]{0,3}+"
+_GAP = r"[\s./_\u00ad\u200b-\u200d\u2010-\u2015\u2060\u2212-]{0,3}+"
 # Scripts without spaces are left out, or the sentence round an address would go with it.
 _LETTER = r"A-Za-z0-9\u00c0-\u052f"
-_LOCAL = rf"[{_LETTER}_%+.-]"
+_LOCAL = rf"(?:[{_LETTER}_%+.-]|\\_)"  # Markdown escapes an underscore.
 _EMAIL = re.compile(
     rf"{_LOCAL}++(?:['’]{_LOCAL}++)*+"
     rf"(?P<domain>[@＠](?:[{_LETTER}-]++\.)+(?![0-9])[{_LETTER}]{{2,}}+(?:-++[{_LETTER}]++)*+)?"
@@ -29,7 +29,7 @@ _ISSUER = re.compile(
 )
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 
-_IBAN_START = re.compile(rf"(?<![A-Za-z])(?=([A-Za-z]{{2}}){_GAP}[0-9]{{2}})")
+_IBAN_START = re.compile(rf"(?:(?<![A-Za-z])|(?<=IBAN))(?=([A-Za-z]{{2}}){_GAP}[0-9]{{2}})")
 _IBAN_COUNTRIES = {
     15: "NO",
     16: "BE",

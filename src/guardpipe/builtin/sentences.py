@@ -68,7 +68,7 @@ def _ends_sentence(line: str, stop: re.Match[str]) -> bool:
     before = line[max(0, stop.start() - 8) : stop.start()]
     following = word[0] if (word := _WORD.match(line, stop.end())) else ""
     if stop[0].rstrip() != ".":
-        return not following.islower()
+        return stop[0][0] in "。！？" or not following.islower()
     if _NEVER_LAST.search(before):
         return False
     if _SELDOM_LAST.search(before):
