@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from guardpipe.errors import ModelError
+from guardpipe.errors import ModelError, UsageError
 from guardpipe.models import subsets
 from guardpipe.models.hosted import HostedModel, Reader, lowest
 from guardpipe.models.protocol import FinishReason, Request
 from guardpipe.results import Usage
 
 _MAX_TOKENS = 8192
+_IDLE_SECONDS = 300.0  # The SDK's own wait for a stream, which it drops if given any time-out.
 _LIMITS = {"optional": 24, "unions": 16, "cycles": 0}
 # Anthropic refuses a grammar that is "too complex" and publishes no bound, so these are cautious.
 _LIMITS |= {"properties": 150, "choices": 500}
@@ -64,8 +65,6 @@ class _MessageReader(Reader):
 
     def _end(self, ending: Any, counts: Any) -> None:
         self.reason = ending.get("stop_reason") or self.reason
-        if self.reason == "schema_enforcement_failed":
-            raise ModelError("the provider could not hold the reply to the schema.")
         if self.reason == "refusal":
             self.refusal = (ending.get("stop_details") or {}).get("explanation") or ""
         if counts:
@@ -110,6 +109,19 @@ class AnthropicModel(HostedModel):
         if request.stream and "Bedrock" not in type(client).__name__:
             body["stream"] = True
         return body
+
+    def _timeout(self, request: Request, client: Any) -> Any:
+        from anthropic import DEFAULT_TIMEOUT, Timeout
+
+        if request.stream and client.timeout is DEFAULT_TIMEOUT:
+            return Timeout(**DEFAULT_TIMEOUT.as_dict() | {"read": _IDLE_SECONDS})
+        return client.timeout
+
+    def _build(self, class_name: str) -> Any:
+        client = super()._build(class_name)
+        if not (client.api_key or client.auth_token or client.credentials):
+            raise UsageError("AnthropicModel has no key. Set ANTHROPIC_API_KEY, or pass api_key.")
+        return client
 
 
 @subsets.per_schema

@@ -147,8 +147,12 @@ class HostedModel(ABC):
         """Return the JSON to send."""
 
     def _prepare(self, client: Any, request: Request) -> _Exchange:
-        options = dict(self._sdk_options)
-        return _Exchange(self._body(request, client), options, client, request, self.reader())
+        options = {"timeout": self._timeout(request, client), **self._sdk_options}
+        return _Exchange(self._body(request, client), options, request.timeout, self.reader())
+
+    def _timeout(self, request: Request, client: Any) -> Any:
+        """Return the time-out that the client would use by itself."""
+        return client.timeout
 
     def _build(self, class_name: str) -> Any:
         try:
@@ -206,21 +210,15 @@ class _Exchange:
     """One request and its reply, apart from the I/O."""
 
     def __init__(
-        self,
-        body: dict[str, Any],
-        options: dict[str, Any],
-        client: Any,
-        request: Request,
-        reader: Reader,
+        self, body: dict[str, Any], options: dict[str, Any], seconds: float | None, reader: Reader
     ) -> None:
         import httpx2
 
         from guardpipe.models.deadline import Deadline
 
         self._deadline = None
-        if request.timeout is not None and math.isfinite(request.timeout):
-            own = options.get("timeout", client.timeout)
-            options["timeout"] = self._deadline = Deadline(own, request.timeout)
+        if seconds is not None and math.isfinite(seconds):
+            options["timeout"] = self._deadline = Deadline(options["timeout"], seconds)
         self._stream = body.get("stream", False)
         self.arguments = {
             "body": body,
@@ -231,17 +229,17 @@ class _Exchange:
         self._reader = reader
         self._events = EventReader()
         self._parts: list[bytes] = []
-        self._half_pair = ""
 
     def start(self, response: Any) -> Callable[[bytes], str | None]:
         """Return the function that turns each read from the network into text."""
-        # Some servers answer a request for a stream with one JSON body.
-        self._stream = self._stream and "json" not in response.headers.get("content-type", "")
+        # Some servers answer a request for a stream with one body.
+        kind = response.headers.get("content-type", "")
+        self._stream = self._stream and not kind.startswith(("application/json", "text/html"))
         return self._read_events if self._stream else self._parts.append
 
     def end(self) -> list[str | Finish]:
         if self._stream:
-            text = self._text(self._events.close()) + self._half_pair
+            text = self._text(self._events.close())
         else:
             text = self._reader.whole(_parse_body(b"".join(self._parts)))
         return [text, self._reader.finish()] if text else [self._reader.finish()]
@@ -252,13 +250,7 @@ class _Exchange:
         return self._text(self._events.feed(data))
 
     def _text(self, events: list[Any]) -> str:
-        text = self._half_pair + "".join(map(self._reader.event, events))
-        if text.isascii():
-            return text
-        # A server that counts in UTF-16 may cut a character between two deltas.
-        self._half_pair = text[-1] if "\ud800" <= text[-1] <= "\udbff" else ""
-        whole = text.removesuffix(self._half_pair)
-        return whole.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        return "".join(map(self._reader.event, events))
 
 
 def lowest(limit: int, request: Request) -> int:

@@ -29,7 +29,7 @@ class EventReader:
             return []
         events = bytes(self._pending[:end]).split(b"\n\n")
         del self._pending[: end + 2]
-        return [parse_json(data) for data in map(_data, events) if data.startswith(b"{")]
+        return [parse_json(data) for data in map(_data, events) if data not in (b"", b"[DONE]")]
 
     def close(self) -> list[Any]:
         """Give a last event that lacks its blank line, unless it was cut short."""
@@ -42,4 +42,4 @@ class EventReader:
 def _data(event: bytes) -> bytes:
     if event.startswith(b"data: {") and b"\n" not in event:
         return event[6:]
-    return b"\n".join([line[5:] for line in event.split(b"\n") if line[:5] == b"data:"]).lstrip()
+    return b"\n".join([line[5:] for line in event.split(b"\n") if line[:5] == b"data:"]).strip()
