@@ -1,0 +1,238 @@
+"""Record a real model's replies once, and replay them offline.
+
+A recording is JSON Lines: a header, then one line for each call. It holds the replies, but of the
+requests only hashes, and nothing of the client.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import threading
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from guardpipe.errors import ModelError, UsageError
+from guardpipe.models import Finish, Model, ModelLike, Request, as_model
+from guardpipe.models.protocol import FinishReason
+from guardpipe.results import Usage
+from guardpipe.testing.scripted import Reply, ScriptedModel
+
+_VERSION = 1
+_AGAIN = "Record it again."
+
+
+class _Header(BaseModel):
+    guardpipe_recording: int
+    model: str
+
+
+class _Asked(BaseModel):
+    """What tells one request from another.
+
+    Attributes:
+        shape: The schema's field names, which no rewording changes.
+        turns: How many messages the model had written; a retry has one more.
+        words: A short hash of each longer word in the messages.
+    """
+
+    shape: str
+    turns: int
+    messages: str
+    words: str
+
+    @classmethod
+    def of(cls, request: Request) -> _Asked:
+        text = "\n".join(str(message.get("content")) for message in request.messages)
+        words = {_digest(word)[:5] for word in re.findall(r"\w{4,}|\d+", text.casefold())}
+        return cls(
+            shape=_digest(str(sorted(set(_field_names(request.schema))))),
+            turns=sum(message["role"] == "assistant" for message in request.messages),
+            messages=_digest(text),
+            words=" ".join(sorted(words)),
+        )
+
+
+class _Call(BaseModel):
+    chunks: list[str] = []
+    finish: FinishReason | None = None
+    detail: str = ""
+    tokens: tuple[int, int] | None = None
+    stopped: bool = False
+    failed: bool = False
+    status: int | None = None
+    asked: _Asked
+
+
+def record(model: ModelLike, path: str | os.PathLike[str]) -> Model:
+    """Return a model that acts as `model` does, and saves each call to `path` as it ends.
+
+    An earlier recording there is replaced when the first call ends. Any other file is refused.
+    """
+    return _Recorder(as_model(model), Path(path))
+
+
+def replay(path: str | os.PathLike[str]) -> ScriptedModel:
+    """Return a model that gives each recorded reply once, chunk for chunk.
+
+    A request is matched among the unused calls with the same field names: the one with the same
+    messages, or else the one whose distinctive words it shares most, or else the earliest.
+    """
+    header, lines = _read(Path(path))
+    if header.guardpipe_recording != _VERSION:
+        version = header.guardpipe_recording
+        raise UsageError(f"{path} has format version {version}, not {_VERSION}. {_AGAIN}")
+    calls = []
+    for number, line in lines:
+        try:
+            calls.append(_Call.model_validate(json.loads(line)))
+        except ValueError:
+            raise UsageError(f"Line {number} of {path} is damaged. {_AGAIN}") from None
+    return ScriptedModel(_Player(calls, path), name=header.model)
+
+
+class _Recorder:
+    def __init__(self, model: Any, path: Path) -> None:
+        if path.exists() and path.stat().st_size:
+            _read(path)
+        self.name = str(getattr(model, "name", type(model).__name__))
+        self._model, self._path = model, path
+        self._has_begun = False
+        self._lock = threading.Lock()
+        for method in ("generate", "agenerate"):
+            if not getattr(model, method, None):
+                setattr(self, method, None)
+
+    def generate(self, request: Request, /) -> Iterator[str | Finish]:
+        with self._saving(request) as call:
+            stream = self._model.generate(request)
+            try:
+                for part in stream:
+                    yield _noted(part, call)
+            finally:
+                if hasattr(stream, "close"):
+                    stream.close()
+
+    async def agenerate(self, request: Request, /) -> AsyncIterator[str | Finish]:
+        with self._saving(request) as call:
+            stream = self._model.agenerate(request)
+            try:
+                async for part in stream:
+                    yield _noted(part, call)
+            finally:
+                if hasattr(stream, "aclose"):
+                    await stream.aclose()
+
+    @contextmanager
+    def _saving(self, request: Request) -> Iterator[_Call]:
+        call = _Call(asked=_Asked.of(request))
+        try:
+            yield call
+        except ModelError as error:
+            call.failed, call.status = True, error.status  # Its words might quote a key.
+            self._save(call)
+            raise
+        except Exception:
+            raise  # A mistake in the set-up must not replace a good recording.
+        except BaseException:
+            call.stopped = call.finish is None
+            self._save(call)
+            raise
+        self._save(call)
+
+    def _save(self, call: _Call) -> None:
+        lines = [call.model_dump(exclude_defaults=True)]
+        with self._lock:
+            if not self._has_begun:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                lines.insert(0, _Header(guardpipe_recording=_VERSION, model=self.name).model_dump())
+            with self._path.open("a" if self._has_begun else "w", encoding="utf-8") as file:
+                file.writelines(f"{json.dumps(line)}\n" for line in lines)
+            self._has_begun = True
+
+
+class _Player:
+    def __init__(self, calls: list[_Call], path: str | os.PathLike[str]) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._unused: dict[str, list[_Call]] = {}
+        self._uses: Counter[tuple[str, int, str]] = Counter()
+        for call in calls:
+            self._unused.setdefault(call.asked.shape, []).append(call)
+        for asked in {call.asked.messages: call.asked for call in calls}.values():
+            self._uses.update((asked.shape, asked.turns, word) for word in asked.words.split())
+
+    def __call__(self, request: Request) -> Reply:
+        call = self._take(_Asked.of(request))
+        error: Exception | None = None
+        if call.failed:
+            error = ModelError("The model failed here when it was recorded.", call.status)
+        elif call.stopped:
+            error = UsageError(f"A reply in {self._path} was stopped, but now passes. {_AGAIN}")
+        usage = Usage(*call.tokens) if call.tokens else None
+        return Reply(
+            chunks=call.chunks, finish=call.finish, detail=call.detail, usage=usage, error=error
+        )
+
+    def _take(self, asked: _Asked) -> _Call:
+        words = set(asked.words.split())
+
+        def likeness(call: _Call) -> tuple[bool, float]:
+            old = call.asked
+            shared = words.intersection(old.words.split())
+            # The fewer recorded prompts have a word, the more it says.
+            rarity = sum(self._uses[old.shape, old.turns, word] ** -2 for word in sorted(shared))
+            return old.turns == asked.turns, rarity
+
+        with self._lock:
+            calls = self._unused.get(asked.shape)
+            if not calls:
+                raise UsageError(f"{self._path} has no reply left with these fields. {_AGAIN}")
+            same = (call for call in calls if call.asked.messages == asked.messages)
+            call = next(same, None) or max(calls, key=likeness)
+            calls.remove(call)
+        return call
+
+
+def _noted(part: str | Finish, call: _Call) -> str | Finish:
+    if isinstance(part, Finish):
+        call.finish, call.detail = part.reason, part.detail
+        if part.usage is not None:
+            call.tokens = (part.usage.input_tokens, part.usage.output_tokens)
+    else:
+        call.chunks.append(part)
+    return part
+
+
+def _read(path: Path) -> tuple[_Header, list[tuple[int, str]]]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        first, *rest = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+        return _Header.model_validate_json(first[1]), rest
+    except FileNotFoundError:
+        raise UsageError(f"There is no recording at {path}. Make one with record().") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not a recording: it is not UTF-8 text.") from None
+    except ValueError:
+        raise UsageError(f"{path} is not a recording: it lacks the header line.") from None
+
+
+def _field_names(schema: Any) -> Iterator[str]:
+    if isinstance(schema, Mapping):
+        if isinstance(schema.get("properties"), Mapping):
+            yield from schema["properties"]
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            yield from _field_names(part)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
