@@ -8,8 +8,12 @@ import time
 import urllib.request
 from collections.abc import Mapping
 from http.client import HTTPException, HTTPResponse
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
+
+from pydantic import BaseModel, ValidationError
+
+M = TypeVar("M", bound=BaseModel)
 
 USER_AGENT = "guardpipe-trip/0.1"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -90,6 +94,13 @@ class Service:
             if len(self._cache) > _CACHE_ENTRIES:
                 del self._cache[next(iter(self._cache))]
             return data
+
+    def get_as(self, shape: type[M], path: str, params: Mapping[str, object]) -> M:
+        """Like `get`, but a reply that does not fit `shape` is a `ServiceError` too."""
+        try:
+            return shape.model_validate(self.get(path, params))
+        except ValidationError as error:
+            raise ServiceError(f"{self.url} sent a reply of an unexpected shape.", 200) from error
 
     def back_off(self, seconds: float = _BACK_OFF_SECONDS) -> None:
         """Send nothing for a while. A request that would wait longer than its timeout fails."""
