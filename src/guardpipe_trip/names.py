@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,10 +11,12 @@ from functools import cache
 from anyascii import anyascii
 
 PARTICLES = frozenset(
-    """a al am an and au aux da das de degli dei del della delle dem den der des di do dos du e el
-    en et i il la las le les lo los of on sur the und van von y zu zum zur""".split()  # noqa: SIM905
+    """a al am an and au aux d da das de degli dei del della delle dem den der des di do dos du e el
+    en et i il l la las le les lo los of on sur the und van von y zu zum zur""".split()  # noqa: SIM905
 )
 """Words that join the parts of a name and name nothing alone."""
+
+_ELIDED = re.compile(r"(?i)\b([dl])['’]")
 
 
 def fold(name: str) -> str:
@@ -21,7 +24,7 @@ def fold(name: str) -> str:
 
     Other scripts are not transliterated: two names that only sound alike stay different.
     """
-    return " ".join("".join(map(_fold_character, name)).split())
+    return " ".join("".join(map(_fold_character, _ELIDED.sub(r"\1 ", name))).split())
 
 
 @cache

@@ -18,6 +18,7 @@ VERIFIED = Names(
         "Café de Paris Terrace",
         "Bread & Roses",
         "Straße der Nationen",
+        "Musée de l'Orangerie",
         "東寺",
         "バー",
     ]
@@ -36,6 +37,7 @@ VERIFIED = Names(
         ("Strasse der Nationen", "Straße der Nationen"),
         ("Cafe de Paris", "Café de Paris"),
         ("Fushimi Inari", "Fushimi Inari Taisha"),
+        ("Orangerie", "Musée de l'Orangerie"),
         ("「東寺」", "東寺"),
     ],
 )
