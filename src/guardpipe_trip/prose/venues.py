@@ -10,12 +10,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from guardpipe.builtin import drop_sentences, split_sentences
 from guardpipe_trip.names import PARTICLES, Names, fold
-from guardpipe_trip.prose.sentences import sentences, without
 from guardpipe_trip.prose.words import (
     BUSINESSES,
     CITIES,
     COUNTRIES,
+    DEMONYMS,
     FUNCTION_WORDS,
     GENERIC,
     LEADING_KINDS,
@@ -26,7 +27,7 @@ from guardpipe_trip.prose.words import (
 
 _KINDS = SIGHTS | BUSINESSES | LEADING_KINDS
 _PLAIN = _KINDS | GENERIC | NOT_VENUES | FUNCTION_WORDS | VERBS | PARTICLES
-_JOINERS = PARTICLES - {"a", "am", "an", "and", "i", "on", "do"} | {"do", "n", "&"}
+_JOINERS = PARTICLES - {"a", "am", "an", "and", "i", "on"} | {"n", "&"}
 _GEOGRAPHY = COUNTRIES | CITIES
 _LONGEST_NAME = 12
 _CONTEXT = 70
@@ -34,21 +35,25 @@ _CONTEXT = 70
 _TOKEN = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f]|['’.-](?=[^\W_]))*+(?:(?<=s)['’](?= ))?|&")
 _ELISION = re.compile(r"^[a-z]{1,4}['’-]")
 _POSSESSIVE = re.compile(r"['’][sS]$|['’]$")
-_PEOPLE = re.compile(r"\w+(?:ian|ean|can|ese|ish)|french|dutch|greek|thai|swiss|german|roman")
+_ADJECTIVE = re.compile(r"\w{3,}(?:ian|ean|can|ese|ist|ic)|roman|gothic|baroque|hindu|shinto|zen")
 
 _PLACE = (
     r"(?:restaurant|caf[eé]|bar|pub|bistro|bakery|hotel|hostel|inn|guesthouse|ryokan|izakaya|club|"
     r"shop|store|museum|gallery|tavern|taverna|trattoria|teahouse|eatery|spot|joint|institution|"
-    r"brewery|diner|stall|temple|shrine|market|venue|place|favou?rite)s?"
+    r"brewery|diner|stall|stand|temple|shrine|market|venue|place|favou?rite)s?"
 )
 _LEADS_TO_VENUE = re.compile(
     rf"""(?ix)(?:
-        (?<!look\ )(?<!looking\ )(?<!marvel\ )\bat
+        (?<!look\ )(?<!looking\ )(?<!marvel\ )(?<!gaze\ )(?<!wonder\ )\bat
       | \b(?:visit(?:ing|\ to)?|explore|tour|recommend|suggest|book|reserve|check\ out|swear\ by)
+      | \b(?:(?:we|i|locals)\ (?:love|like|rate|favou?r)d?|(?:n[o'’]t|never)\ miss|queue\ outside)
+      | \b(?:options?|picks?|choices?|bets?|highlight|stop|base)\ (?:include|is|are)s?
+      | \b(?:table|room|seat|drinks?|coffee|lunch|dinner)\ (?:inside|outside)
       | \b(?:pop|duck|drop|check|stop|swing|step|slip|settle|head|go|walk|move)(?:s|ing)?
         (?:\ (?:over|on|up|down|back|in))?\ (?:to|into|by|for\ \w+\ to)
       | \b{_PLACE},?\ (?:called|named|like|such\ as|is|include) | \b{_PLACE}
-      | \b(?:coffee|pastries|pastry|bread|cake|gelato|sandwich|picnic|snack|bite|takeaway)\w*\ from
+      | \b(?:favou?rite|best|beloved|top)[\w ]{{0,20}}\ {_PLACE},
+      | \b(?:grab|buy|order|pick\ up|rent|hire|coffee|pastries|picnic)\b[\w ]{{0,20}}\ from
       | \bfor\ (?!breakfast|lunch|dinner|dessert|a\ snack)[\w ]{{1,30}},\ try
       | \b(?:breakfast|brunch|lunch|dinner|drinks|accommodation|stay|{_PLACE}|attractions?):
     )(?:\ the)?\W{{0,2}}$"""
@@ -58,11 +63,17 @@ _FOLLOWS_VENUE = re.compile(
         (?:,?\ which|,?\ also)?\ (?:serves|pours|bakes|brews|sells|stocks|roasts|seats|opens|closes
             |speciali[sz]es|dishes\ up|does\ (?:the\ best|a|great|good|excellent)
             |is\ (?:open|closed|our\ pick|worth\ (?:a|the))|takes\ (?:reservations|bookings)
-            |(?:has|offers)\ (?:[\w-]+\ ){{0,3}}(?:rooms|doubles|dorms|beds|menus?|tables|terrace))
+            |is\ (?:best\ )?(?:famous|known|loved|renowned)\ for\ its
+            |is\ an?\ \w+\ (?:alternative|backup|bet|choice|option)
+            |stays\ open|draws\ (?:a\ )?(?:crowd|queue)
+            |has\ been\ (?:serv|brew|bak|pour|roast|sell|feed|grill|welcom)ing
+            |(?:has|offers)\ (?:[\w-]+\ ){{0,6}}(?:rooms|doubles|dorms|beds|menus?|tables?|terrace))
+      | ,\ where\ (?:the\ )?(?:owner|chef|staff|bartender|waiter|menu|kitchen|locals)
       | (?:,|\ is|\ \(|\ [-–—])\ ?(?:an?|the|one\ of)\ (?:[\w'’-]+,?\ ){{0,4}}{_PLACE}\b
     )"""
 )
 _NEXT_IN_LIST = re.compile(r"(?i)[*_]*(?: and| or|, or| then)(?: the)? [*_]*")
+_IN_LIST = re.compile(r",? (?:and|or) (?:the )?[A-Z]|, [A-Z]")
 
 
 class _Word(NamedTuple):
@@ -79,14 +90,14 @@ class _Word(NamedTuple):
 def unknown_venues(text: str, known: Iterable[str] | Names) -> list[str]:
     """Return the venues named in `text` that match no known name, once each and as written."""
     names = _index(known)
-    found = (name for sentence in sentences(text) for name in _unknown(sentence, names))
+    found = (name for sentence in split_sentences(text) for name in _unknown(sentence, names))
     return list(dict.fromkeys(found))
 
 
 def strip_unknown_venues(text: str, known: Iterable[str] | Names) -> str:
     """Remove each sentence that names an unknown venue, and leave the others as they are."""
     names = _index(known)
-    return without(text, lambda all_: (any(_unknown(sentence, names)) for sentence in all_))
+    return drop_sentences(text, lambda sentences: (any(_unknown(s, names)) for s in sentences))
 
 
 def _index(known: Iterable[str] | Names) -> Names:
@@ -102,7 +113,12 @@ def _unknown(sentence: str, names: Names) -> Iterator[str]:
         before = sentence[max(0, start - _CONTEXT) : start].replace("*", "")
         after = sentence[end : end + _CONTEXT].replace("*", "")
         described = bool(_FOLLOWS_VENUE.match(after))
-        listed = last_venue_end and _NEXT_IN_LIST.fullmatch(sentence, last_venue_end, start)
+        gap = (
+            sentence[last_venue_end : min(start, last_venue_end + _CONTEXT)]
+            if last_venue_end
+            else ""
+        )
+        listed = _NEXT_IN_LIST.fullmatch(gap) or (gap == ", " and _IN_LIST.match(after))
         used = described or bool(listed) or bool(_LEADS_TO_VENUE.search(before))
         # Any word is capitalised at the start of a sentence: "Admire Kinkaku-ji".
         opens = not described and not before.rstrip(" ")[-1:].isalnum()
@@ -192,7 +208,7 @@ def _is_kind(word: str) -> bool:
 
 
 def _is_adjective(word: str) -> bool:
-    return word in _PLAIN or bool(_PEOPLE.fullmatch(word))
+    return word in _PLAIN or word in DEMONYMS or bool(_ADJECTIVE.fullmatch(word))
 
 
 def _text(run: list[_Word]) -> str:

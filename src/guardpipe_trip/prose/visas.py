@@ -1,103 +1,137 @@
-"""Recognise sentences about who may enter a country, with what papers, and for how long."""
+"""Recognise sentences about who may enter a country, with what papers, and for how long.
+
+A sentence is a claim if it names a visa or another entry scheme, or if enough weaker signs meet in
+it: "Canadians" or "90 days" says little, and "Canadians may stay 90 days" is a claim.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
+from guardpipe.builtin import drop_sentences
 from guardpipe_trip.names import fold
-from guardpipe_trip.prose.sentences import without
-from guardpipe_trip.prose.words import COUNTRIES
+from guardpipe_trip.prose.words import COUNTRIES, DEMONYMS
 
 
-def _any(pattern: str) -> re.Pattern[str]:
-    """Compile alternatives that match whole words of folded text. White space separates them."""
-    return re.compile(rf"\b(?:{'|'.join(pattern.split()).replace('_', ' ')})\b")
+def _any(alternatives: str) -> re.Pattern[str]:
+    """Match whole words of folded text. White space separates the patterns, and `_` is a space."""
+    return re.compile(rf"\b(?:{'|'.join(alternatives.split()).replace('_', ' ')})\b")
 
 
-_COUNTRY = "(?:the_)?(?:{}|country|us|u_[sk])".format("|".join(COUNTRIES).replace(" ", "_"))
+_COUNTRY = "(?:the_)?(?:{}|country|us|u_[sk])".format("|".join(sorted(COUNTRIES)).replace(" ", "_"))
+_DEMONYM = "(?:{})".format("|".join(sorted(DEMONYMS)).replace(" ", "_"))
 _NEAR = r"(?:_\w+){0,6}?_"
+_AT_MOST = r"(?:up_to|under|(?:less|more|longer)_than|maximum(?:_stay)?(?:_of|_is)?|exceed\w*)"
+_OTHER_CARD = "(?:master_?card|amex|american_express|jcb|maestro|unionpay|contactless)"
+_SPAN = r"(?:\d+|an?|\w+teen|\w+ty|one|two|three|four|six|ten|full)_(?:day|week|month|year)s?"
 
-_VISA = _any(r"e?visas? visafree")
-_CARD_BRAND = _any(r"""
-    visa_(?:\w+_)?(?:(?:credit|debit|gift|prepaid)_)?(?:cards?|cardholders?)(?<!by_card)
-    visa_(?:credit|debit|contactless|electron|infinite|signature|platinum|logo|payments?|paywave)
-    visa_(?:(?:and|or)_)?(?:master_?card|amex|american_express|jcb|maestro|unionpay)
-    (?:master_?card|amex|american_express|jcb|maestro|unionpay|contactless)_(?:(?:and|or)_)?visa
+_VISA = _any("e?visas? visafree")
+_CARD_BRAND = _any(rf"""
+    visa_(?:cards?|cardholders?|credit|debit|gift|prepaid|electron|infinite|signature|platinum|logo)
+    visa_(?:and_|or_)?{_OTHER_CARD} {_OTHER_CARD}_(?:and_|or_)?visa
 """)
-_PAYING = _any(r"accept\w* pa(?:y|ys|ying|id) takes? taken tap swipe charge\w* cards? atms? cash")
+_PAYING = _any(rf"""
+    accept\w* pa(?:y|ys|ying|id|yments?) tak\w+_visa taken tap swipe charge\w* cards? atms? cash
+    declined visa_works {_OTHER_CARD}
+""")
 _VISA_AS_PAPER = _any(r"""
-    (?:e|tourist|entry|transit|business|schengen|no|without|without_a|for_(?:a|the|your))_visa
-    (?:needs?|requires?|get|obtain|buy)_(?:a|the|your)_visa  visas  evisa
+    visas evisa
+    (?:e|tourist|entry|transit|business|schengen|no|without(?:_a)?|for_(?:a|the|your))_visa
+    (?:needs?|requires?|get|obtain|buy)_(?:a|the|your)_visa passports? embassy \d+_days
     visa_(?:on|upon|at_the_(?:border|airport)|fees?|free|costs?|exempt\w*|waiver|appl\w+|require\w+)
     visa_(?:is_)?(?:not_)?(?:required|needed|issued|valid)
 """)
 
-_SCHEME = re.compile(r"\b(?:ESTA|eTA|VOA|VoA|EES|FMM|TDAC|MDAC)s?\b")
+_SCHEME = re.compile(r"\b(?:ESTA|eTA|V[Oo]A|EES|FMM|[MT]DAC)s?\b")
 _ETA = re.compile(r"\bETAs?\b")
-_APPLYING = _any(r"""
-    appl(?:y|ying|ied|ications?) approv\w+ authori[sz]\w+ mandatory compulsory obtain\w* hold
-    requir\w+ needs?_an needed must_have valid costs? fees? online enter\w* entry exempt\w* scheme
-    (?:get|request)_(?:an|your)
+_ETA_AS_PAPER = _any(rf"""
+    appl(?:y|ying|ied|ications?) approv\w+ authori[sz]\w+ mandatory compulsory obtain\w* hold valid
+    requir\w+ needed (?:needs?|have|get|request|without)_(?:an|a_\w+|the)_eta costs? fees? lasts
+    online enter\w* entry exempt\w* scheme citizens? nationals passports? {_COUNTRY}s?_eta
 """)
 _ENTRY_RULE = _any(rf"""
     etias k_?eta nz_?eta evisitor evoa 90_180 180_day_(?:period|window|rule)
     travel_(?:authori[sz]ations?|authority|ban) freedom_of_movement right_of_abode
-    (?:landing|residence|residency|visitors?|tourist|stay|work)_permits?
+    (?:landing|residence|residency|tourist|stay|work)_permits? (?:arrival|landing)_cards?
     (?:entry|exit)_(?:stamps?|clearance|ban) stamped_in(?:to)? entry_exit_system
-    (?:immigration|border|tourist_entry)_(?:rules?|requirements?|laws?|polic\w+) (?:arrival|landing)_cards?
-    overstay\w*(?!_\w+_welcome) (?:letter_of_invitation|invitation_letter)
+    (?:immigration|border)_(?:rules?|requirements?|laws?|polic\w+) ^entry_requirements$
+    overstay\w*(?!_\w+_welcome) letter_of_invitation invitation_letter
     passports?{_NEAR}(?:valid(?:ity)?|blank_pages?|expir\w+) valid_passport passport_valid\w*
-    (?:onward|return)_(?:travel|ticket|flight){_NEAR}(?:immigration|border|entry|enter)
-    proof_of_(?:onward|return|sufficient|funds)
+    appl\w+{_NEAR}(?:embassy|consulate) proof_of_(?:onward|return|sufficient|funds)
+    {_SPAN}_(?:exemption|waiver|stamp)
     schengen{_NEAR}(?:days?|allowance|limit|rules?) schengen_(?:days|allowance|limit|rules?|clock)
 """)
 
-_NATIONALS = _any(r"""
-    citizens? nationals nationalit\w+ passports? foreigners foreign_(?:visitors|tourists)
-    \w+(?:[aeiu]ans|landers) americans germans mexicans moroccans africans kenyans brits britons
-    kiwis aussies swedes danes finns poles spaniards israelis saudis thais filipinos turks
-""")
-_BORDER = _any(rf"""
-    borders? immigration embassy consulate consular government onward_ticket {_COUNTRY}s_(?:\w+_)?(?:policy|rules?|laws?)
-    (?:enter|enters|entering|entry_(?:in)?to|into|visit|visiting|travel_to|for|in)_{_COUNTRY}
-    {_COUNTRY}s?_(?:now_)?(?:admits|allows|lets|grants|gives|permits|requires|issues|waives|offers)
-""")
-_ENTERING = _any(r"""
-    enter\w* entry admit\w* admission let_in lets?_\w+_in (?:allowed|waved)_in get_into cross\w*
-    on_arrival upon_arrival travel\w*_(?:freely|to) visit\w*
-""")
-_PAPERS = _any(r"""
-    permits? permission paperwork papers documents? documentation formalities clearance stamps?
-    authori[sz]ation approval passports? id_cards? identity_cards? national_id tourist_card
-    register\w* registration exempt\w* waive\w* restrictions? requirements? freely barred banned
-    refused denied onward_ticket apply applying application
-""")
-_SPAN = _any(r"""
-    (?:\d+|an?|one|two|three|four|six|ten|fourteen|fifteen|thirty|sixty|ninety)_(?:days?|weeks?|months?|years?)
-    \d{2,3}_hours indefinitely as_long_as
-""")
-_LONG_SPAN = _any(r"(?:14|15|21|[3469][05]|1[28]0|thirty|sixty|ninety)_days? \w+_months? a_year")
-_ALLOWED = _any(rf"""
-    (?:can|may|cannot|cant|allowed|permitted|entitled|free|welcome|able|lets?|allows?){_NEAR}(?:stay|remain|visit|enter|spend|travel)
-    admit\w* grant\w* let_in allowed_in limited_to capped_at stays?_of maximum_stay
-    (?:get|gets|receive|given|allowed|allows|gives|extend){_NEAR}(?:days|months)
-""")
-# The same words describe a park's permit, a hotel's terms and a rail pass.
-_LOCAL = _any(r"""
-    parks? trails? trek\w* hik\w+ camp\w* climb\w* museums? galler\w+ temples? palaces? castles?
-    cathedrals? hotels? hostels? guesthouses? resorts? apartments? rooms? pass(?:es)? parking
-    driv\w+ fishing diving casinos? clubs? discounts? tax_free sim
-""")
+_ENOUGH = 5
+_SIGNS = [
+    # Who.
+    (2, _any(rf"""
+        citizens? citizenship nationals nationalit\w+ foreigners {_DEMONYM}s europeans westerners
+        passport_holders? holders_of {_DEMONYM}_passports? (?:us|uk|eu|u_[sk])_passports?
+        (?:{_DEMONYM}|foreign|eu|us|uk|u_[sk]|transit)_(?:visitors|tourists|travell?ers|passengers)
+        (?:visitors|tourists|travell?ers|those|anyone)_from as_an?_{_DEMONYM}
+    """)),
+    (1, _any("tourists? tourism visitors? travell?ers?")),
+    # Where.
+    (2, _any(rf"""
+        borders? immigration embassy consulate consular government passport_control schengen
+        (?:on|upon)_arrival (?:when|once|as)_you_land before_(?:you_)?(?:fly|flying)
+        (?:enter|enters|entering|entry_(?:in)?to|entry_for|into|leave|(?:arriv|land)\w*_in)_{_COUNTRY}
+        {_COUNTRY}s?_(?:\w+_)?(?:admits|allows|lets|grants|gives|permits|requires|issues|waives|ask\w*)
+        {_COUNTRY}s_(?:\w+_)?(?:policy|rules?|laws?)
+    """)),
+    (1, _any(_COUNTRY)),
+    (1, _any(r"enter\w* entry admission (?:let|allowed|waved|get)_in(?:to)? lets?_\w+_in")),
+    # With what.
+    (3, _any(r"""
+        permits? permission paperwork papers documents? documentation formalities clearance stamps?
+        authori[sz]ation approval (?:id|identity|tourist)_cards? national_id exempt\w*
+        waive\w* (?:onward|return)_(?:ticket|travel)
+        entry_(?:requirements?|restrictions?|rules?|conditions) passports?
+        (?:travel|enter|move)_freely (?:entry|immigration|arrival)_(?:forms?|declaration)
+        without_restrictions? (?:no|any|some|online|out|in)_forms
+    """)),
+    (1, _any(r"""
+        need\w* must requir\w+ necessary mandatory without register\w* appl(?:y|ying|ication)
+        in_advance eligible (?:want|ask)s?_(?:to_see|for) (?:just|only)_(?:an?|your)
+    """)),
+    # For how long.
+    (2, _any(r"""
+        (?:14|15|21|28|[3469][05]|1[28]0|36[05]|fifteen|thirty|sixty|ninety)_days?(?!_ahead)
+        (?:\d+|a|one|two|three|four|six|twelve)_months? (?:a|one|full)_year (?:72|96|144|240)_hours
+        indefinitely short_(?:stays?|visits?)
+    """)),
+    (2, _any(rf"""
+        {_AT_MOST}_{_SPAN}(?!_(?:ahead|before|in_advance)) up_to_\d+_hours
+        (?:limited_to|capped_at|stays?_of|your|gets?|given|gives?_\w+)_(?:a_free_)?{_SPAN}
+        {_SPAN}_(?:stay|limit|allowance) as_long_as
+    """)),
+    (2, _any(r"""
+        (?:can|may|cannot|cant|free_to|able_to|lets?_\w+|allows?_\w+)_(?:\w+_){0,2}(?:stay|remain|enter)
+        allowed permitted entitled grant\w* admits admitted welcome_(?:for|to_stay) barred banned
+        extend_(?:your|their|the)_stay be_extended counts?_(?:too|towards?|against) no_limit
+        live_and_work all_(?:that_)?(?:you|they)_need is_(?:enough|sufficient) suffices
+    """)),
+    # The same words describe a park's permit, a hotel's terms and a rail pass.
+    (-3, _any(r"""
+        parks? trails? trek\w* hik\w+ camp\w* climb\w* museums? galler\w+ temples? monaster\w+
+        palaces? castles? forts? cathedrals? hostels? guesthouses? resorts? apartments? rooms?
+        check_in (?:the|your|our)_hotel (?:rail|travel|city|day)_pass(?:es)? parking driv\w+ fishing
+        diving casinos? clubs? alcohol discounts? (?:half|reduced)_price students? insurance safe
+        copy photocopy tax_free vat refunds? sim luggage baggage pack drones? prescriptions?
+    """)),
+    # What people tend to do, or can afford, is no rule.
+    (-2, _any(r"(?<!how_)many_\w+_(?:spend|stay) on_average on_about budget worth easily")),
+]  # fmt: skip
 
-_REFERS_BACK = _any(r"^(?:it|its|this|that|these|they|one|both|otherwise)")
+_REFERS_BACK = _any("^(?:it|its|this|that|these|they|one|both|otherwise|yours) (?:it|one)$")
 _PROCEDURE = _any(r"""
-    appl(?:y|ying|ications?) approv\w+ process\w* valid\w* extend\w* extensions? renew\w* issued
-    passports? embassy consulate
+    appl(?:y|ying|ications?) approv\w+ process\w* extensions? renew\w* embassy consulate rules
 """)
 _TERMS = _any(r"""
-    costs? fees? takes allows? lets lasts covers requir\w+ needed necessary obtain\w* online
-    free_of_charge on_arrival \d+_days none
+    costs? fees? allows?_you lets_you lasts covers includes requir\w+ needed necessary obtain\w*
+    online valid extend\w* issued free_of_charge on_arrival days without_(?:it|one) passports? none
 """)
 
 
@@ -106,48 +140,32 @@ def strip_visa_claims(text: str) -> str:
 
     A sentence that goes on about a removed one ("It costs $30.") is removed with it.
     """
-    return without(text, _claims)
+    return drop_sentences(text, _claims)
 
 
 def _claims(sentences: list[str]) -> Iterator[bool]:
-    claim = is_heading = False
+    claim = was_heading = False
     for sentence in sentences:
         words = fold(sentence)
-        claim = _is_claim(sentence, words) or (claim and _goes_on(words, is_heading))
-        is_heading = not sentence.rstrip("*_ ").endswith((".", "!")) and words.count(" ") < 4
-        is_heading = is_heading and not re.search(r"[:|]\W*\w", sentence[:80])
+        weight = sum(points for points, sign in _SIGNS if sign.search(words))
+        goes_on = claim and weight >= 0 and _goes_on(words, weight, was_heading)
+        claim = goes_on or weight >= _ENOUGH or _names_a_rule(sentence, words)
+        was_heading = words.count(" ") < 4 and not re.search(r"[.!]|[:|][ *]*\w", sentence)
         yield claim
 
 
-def _is_claim(sentence: str, words: str) -> bool:
-    if _ENTRY_RULE.search(words) or _SCHEME.search(sentence) or _names_a_visa(sentence, words):
+def _names_a_rule(sentence: str, words: str) -> bool:
+    if _ENTRY_RULE.search(words) or _SCHEME.search(sentence):
         return True
-    if _ETA.search(sentence) and _APPLYING.search(words):
+    if _ETA.search(sentence) and _ETA_AS_PAPER.search(words):
         return True
-    national, border = _NATIONALS.search(words), _BORDER.search(words)
-    if _LOCAL.search(words) and not (national and border):
-        return False
-    if _SPAN.search(words) and _ALLOWED.search(words):
-        return bool(national or _LONG_SPAN.search(words) or (border and _ENTERING.search(words)))
-    if papers := _PAPERS.search(words):
-        others = words[: papers.start()] + words[papers.end() :]
-        entering = _ENTERING.search(words)
-        who = _NATIONALS.search(others)
-        return bool((entering and (who or border)) or (who and border))
-    return False
+    rest = _CARD_BRAND.sub("", words)
+    may_be_the_card = "visa" not in sentence and _PAYING.search(words)
+    return bool(_VISA.search(rest) and (not may_be_the_card or _VISA_AS_PAPER.search(rest)))
 
 
-def _names_a_visa(sentence: str, words: str) -> bool:
-    if not _VISA.search(_CARD_BRAND.sub("", words)):
-        return False
-    may_be_brand = "visa" not in sentence and _PAYING.search(words)
-    return not may_be_brand or bool(_VISA_AS_PAPER.search(_CARD_BRAND.sub("", words)))
-
-
-def _goes_on(words: str, after_heading: bool) -> bool:
-    if _LOCAL.search(words):
-        return False
-    if _PROCEDURE.search(words):
+def _goes_on(words: str, weight: int, after_heading: bool) -> bool:
+    if _PROCEDURE.search(words) or weight >= _ENOUGH - 1:
         return True
     if after_heading and re.match(r"(?:no|not|yes)\b", words):
         return True

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from guardpipe_trip.facts.countries import countries
+from guardpipe_trip.names import fold
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(word.replace("_", " ") for word in text.split())
@@ -31,11 +34,10 @@ VERBS = _words("""
 
 SIGHTS = _words("""
     abbey aquarium arena basilica bazaar beach bridge castle cathedral cemetery center centre chapel
-    church citadel convent fort fortress fountain gallery garden gardens grove hall library
-    lighthouse mansion market mausoleum memorial monastery monument mosque museum observatory pagoda
-    palace park pavilion planetarium ruins sanctuary shrine square stadium synagogue temple theater
-    theatre tomb tower viewpoint zoo
-    ji jinja jingu taisha dera
+    church citadel conservatory convent fort fortress fountain gallery garden gardens grove hall
+    library lighthouse mansion market mausoleum memorial monastery monument mosque museum
+    observatory pagoda palace park pavilion planetarium ruins sanctuary shrine square stadium
+    synagogue temple theater theatre tomb tower viewpoint zoo ji jinja jingu taisha dera
 """)
 """Kinds of sight, which English may add to a verified name: "Kinkaku-ji Temple"."""
 
@@ -87,34 +89,20 @@ GENERIC = _words("""
     shopping shrines sights sightseeing snack snacks south souvenir spring suggested suggestion
     summer sunrise sunset taxi tbd tea temples terminal tip tips top total tours traditional train
     tram transfer transit transport transportation travel trip type vegan vegetarian view views
-    visits walking weekend welcome west wi fi wifi wine winter
-    january february march april may june july august september october november december
-    monday tuesday wednesday thursday friday saturday sunday christmas easter ramadan
-    burger chicken curry duck dumplings fish noodles pasta pizza pork ramen rice salad soup sushi
-    tacos tapas google uber unesco michelin
+    visits walking weekend welcome west wi fi wifi wine winter january february march april may june
+    july august september october november december monday tuesday wednesday thursday friday
+    saturday sunday christmas easter ramadan burger chicken curry duck dumplings fish noodles pasta
+    pizza pork ramen rice roast salad soup sushi tacos tapas google uber unesco michelin
 """)
 """Words that headings and labels capitalise. A name needs some other word."""
 
-COUNTRIES = _words("""
-    afghanistan albania algeria andorra angola antigua argentina armenia aruba australia austria
-    azerbaijan bahamas bahrain bangladesh barbados belarus belgium belize benin bermuda bhutan
-    bolivia bosnia botswana brazil britain brunei bulgaria burkina_faso burundi cambodia cameroon
-    canada cape_verde chad chile china colombia congo costa_rica croatia cuba cyprus czechia
-    czech_republic denmark djibouti dominica dominican_republic ecuador egypt el_salvador england
-    eritrea estonia eswatini ethiopia fiji finland france gabon gambia georgia germany ghana greece
-    greenland grenada guatemala guinea guyana haiti honduras hong_kong hungary iceland india
-    indonesia iran iraq ireland israel italy jamaica japan jordan kazakhstan kenya korea kosovo
-    kuwait kyrgyzstan laos latvia lebanon lesotho liberia libya liechtenstein lithuania luxembourg
-    macau madagascar malawi malaysia maldives mali malta mauritania mauritius mexico moldova monaco
-    mongolia montenegro morocco mozambique myanmar namibia nepal netherlands new_zealand nicaragua
-    niger nigeria north_macedonia norway oman pakistan palau panama paraguay peru philippines poland
-    portugal qatar romania russia rwanda samoa saudi_arabia scotland senegal serbia seychelles
-    sierra_leone singapore slovakia slovenia somalia south_africa south_korea spain sri_lanka sudan
-    suriname sweden switzerland syria taiwan tajikistan tanzania thailand togo tonga trinidad
-    tunisia turkey turkiye turkmenistan uae uganda uk ukraine united_kingdom united_states uruguay
-    usa uzbekistan vanuatu venezuela vietnam wales yemen zambia zimbabwe
-    africa america asia eu europe schengen
-""")
+COUNTRIES = _words("africa america asia england eu europe scotland wales") | {
+    fold(name) for country in countries().values() for name in country.names
+}
+
+DEMONYMS = _words("brit briton dane finn kiwi pole spaniard swede turk") | {
+    fold(name) for country in countries().values() for name in country.demonyms
+}
 
 CITIES = _words("""
     amsterdam athens auckland bali bangkok barcelona beijing berlin bogota boston brussels budapest

@@ -1,0 +1,90 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evals.prose import mistake
+from guardpipe_trip.names import Names
+from guardpipe_trip.prose import strip_unknown_venues, strip_visa_claims, unknown_venues
+
+CASES = [
+    json.loads(line)
+    for path in sorted((Path(__file__).parents[2] / "evals" / "cases").glob("prose*.jsonl"))
+    for line in path.read_bytes().splitlines()
+]
+KNOWN_MISSES = {
+    "third-visa-20",
+    "third-venue-01",
+    "third-venue-25",
+    "third-venue-28",
+    "third-venue-32",
+    "fifth-visa-21",
+    "fifth-visa-23",
+}
+KNOWN = ["Kyoto", "Gion", "Kinkaku-ji", "Nishiki Market", "Broadway at the Beach"]
+
+
+def test_no_labelled_case_is_wrong_but_the_known_misses():
+    wrong = {case["id"]: how for case in CASES if (how := mistake(case))}
+
+    assert len(CASES) >= 380
+    assert set(wrong) <= KNOWN_MISSES, wrong
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Pack  light!  No visa is needed.  Enjoy *May*.\n", "Pack  light!  Enjoy *May*.\n"),
+        ("- No visa is needed. Trams run late.\n- Eat well.", "- Trams run late.\n- Eat well."),
+        ("One.\r\n\r\nGet a visa.\r\n\r\nTwo.", "One.\r\n\r\nTwo."),
+        ("Go in May. You do not need a\nvisa for Italy. Eat well.", "Go in May. Eat well."),
+        ("### Visa\nNot required.\n### Food\nCheap.", "### Food\nCheap."),
+        ("Visa processing takes a week. Trams are fun.", "Trams are fun."),
+        ("No vi\u200bsa is needed. ＶＩＳＡ on arrival!", ""),
+        ("You can also legally stay 90 days in Peru.", ""),
+    ],
+)
+def test_only_the_claim_is_removed(text, kept):
+    assert strip_visa_claims(text) == kept
+
+
+@pytest.mark.parametrize(
+    "text", ["", " \n", "The Rhine forms the border.", "Pay for the day pass with Visa.  \n\n\n"]
+)
+def test_text_without_a_claim_comes_back_as_it_was(text):
+    assert strip_visa_claims(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "unknown"),
+    [
+        ("Visit Kinkaku-ji Temple, then Kyoto Tower.", ["Kyoto Tower"]),
+        ("Eat at the Gion Hotel.", ["Gion Hotel"]),
+        ("Visit the Museum of Kyoto.", ["Museum of Kyoto"]),
+        ("Visit Kyoto's Nishiki Market and Broadway at the Beach.", []),
+        ("Dinner at Sakuraya. Lunch at Sakuraya.", ["Sakuraya"]),
+    ],
+)
+def test_a_verified_name_does_not_vouch_for_a_longer_one(text, unknown):
+    assert unknown_venues(text, iter(KNOWN)) == unknown_venues(text, Names(KNOWN)) == unknown
+
+
+def test_only_the_sentence_with_an_unknown_venue_is_removed():
+    text = "Walk through Gion at 6 p.m. on Friday. Dine at Mr. Sato's Grill. Sleep well."
+
+    assert strip_unknown_venues(text, KNOWN) == "Walk through Gion at 6 p.m. on Friday. Sleep well."
+
+
+PIECES = ["No visa", "Eat at Foo Bar", "Gion", "U.S.", "It costs $5", "the", "and", "1", "'s", "&"]
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.sampled_from([*PIECES, ". ", " ", "\n", "- ", "**"]) | st.text(max_size=3)))
+def test_stripping_leaves_nothing_more_to_strip(pieces):
+    without_claims = strip_visa_claims("".join(pieces))
+    without_venues = strip_unknown_venues("".join(pieces), KNOWN)
+
+    assert strip_visa_claims(without_claims) == without_claims
+    assert unknown_venues(without_venues, KNOWN) == []
