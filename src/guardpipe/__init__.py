@@ -5,12 +5,21 @@ from guardpipe.errors import ModelError, Refused, UsageError
 from guardpipe.formats import ByCode
 from guardpipe.limits import Limits
 from guardpipe.pipeline.pipeline import Pipeline
-from guardpipe.results import Firing, Problem, Result, Usage
+from guardpipe.pipeline.sections import (
+    Section,
+    SectionEvent,
+    SectionResult,
+    Sections,
+    SectionsResult,
+    across,
+)
+from guardpipe.results import EditResult, Firing, Problem, Result, Usage
 from guardpipe.rules import Check, Repair, Settled, Step, each, repair
 
 __all__ = [
     "ByCode",
     "Check",
+    "EditResult",
     "Firing",
     "Limits",
     "ModelError",
@@ -19,10 +28,16 @@ __all__ = [
     "Refused",
     "Repair",
     "Result",
+    "Section",
+    "SectionEvent",
+    "SectionResult",
+    "Sections",
+    "SectionsResult",
     "Settled",
     "Step",
     "Usage",
     "UsageError",
+    "across",
     "diff",
     "each",
     "repair",

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Generic, Literal, NamedTuple, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar, cast
 
 from attrs import field, frozen
 
 from guardpipe.errors import Refused
 
+if TYPE_CHECKING:
+    from guardpipe.changes import Changes
+
 T_co = TypeVar("T_co", covariant=True)
 
 Kind = Literal["model", "reading", "schema", "step", "check", "repair", "limit"]
 Outcome = Literal["passed", "filled", "changed", "refused", "dropped"]
+EditStep = Literal["plan", "write", "merge", "check", "compare", "repair"]
 
 
 @frozen
@@ -25,6 +29,10 @@ class Problem:
     message: str
     at: str = ""
     rule: str = ""
+
+    def under(self, pointer: str) -> Problem:
+        """The same problem, placed within the part of a value at `pointer`."""
+        return Problem(self.message, pointer + self.at, self.rule)
 
     def __str__(self) -> str:
         place = f" at {self.at}" if self.at else ""
@@ -117,6 +125,34 @@ class Result(Generic[T_co]):
 
     def __bool__(self) -> bool:
         return self.ok
+
+
+@frozen
+class Removal:
+    """Something that an edit removed: its place in the old value, and the words that asked."""
+
+    at: str
+    quote: str
+    value: Any
+
+
+@frozen
+class EditResult(Result[T_co]):
+    """The result of an edit. If it was refused it has no changes and no removals.
+
+    Attributes:
+        changes: How the value differs from the caller's, `ByCode` fields aside.
+        removals: The listed removals that were made.
+    """
+
+    changes: Changes = field(kw_only=True)
+    removals: tuple[Removal, ...] = field(kw_only=True)
+
+    @property
+    def summary(self) -> str:
+        """The changes as text, one to a line, and the words that asked for each removal."""
+        asked = [f"asked to remove {r.at!r}: {r.quote!r}" for r in self.removals]
+        return "\n".join([*map(str, self.changes), *asked]) or "Nothing changed."
 
 
 @frozen

@@ -31,9 +31,11 @@ class Format(ABC):
         shape: What the full schema says, `ByCode` fields included.
         shown: The schema without them.
         exact: Whether a strict validation that passes is known to have coerced nothing.
+        holds_data: Whether a value is its own JSON data.
     """
 
     exact = True
+    holds_data = False
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schemas.normalise(schema)

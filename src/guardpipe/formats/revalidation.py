@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
@@ -20,6 +20,8 @@ Node = dict[str, Any]
 
 READS_RAW_INPUT = ("function-before", "function-wrap", "function-plain")
 
+_NOBODY = object()
+_WITH_BOUNDS = ("int", "float", "decimal", "str", "bytes", "date", "time", "datetime", "literal")
 _INNER = (
     *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema"),
     *("lax_schema", "strict_schema", "json_schema", "python_schema", "arguments_schema"),
@@ -42,17 +44,25 @@ def map_inner(node: Node, change: Callable[[Node], Any]) -> Node:
     return node | {key: visit(node[key]) for key in _INNER if key in node}
 
 
+class Assembled(NamedTuple):
+    """A value made of validated parts. It vouches for their types and bounds, but no validator
+    has seen them together."""
+
+    value: Any
+
+
 class _Pardons:
-    """The failures of trusted values. While `learning`, every failure becomes one."""
+    """The failures of trusted values. Those of the `teacher` are added as they come."""
 
     def __init__(self) -> None:
-        self.learning = False
+        self.teacher: object = _NOBODY
         self._known: set[tuple[int, str]] = set()
 
     def covers(self, node: Node, value: Any) -> bool:
         # One that expects the model's form of a value may fail on every one of its outputs.
         key = (id(node), "" if node["type"] in READS_RAW_INPUT else repr(plain(value)))
-        if self.learning:
+        vouches = not isinstance(self.teacher, Assembled) or node["type"] == "input"
+        if self.teacher is not _NOBODY and vouches:
             self._known.add(key)
         return key in self._known
 
@@ -72,10 +82,10 @@ class Revalidator:
         error = self._try(value, pardons)
         if error is None:
             return None
-        pardons.learning = True
-        for original in trusted():
-            self._try(original, pardons)
-        pardons.learning = False
+        for teacher in trusted():
+            pardons.teacher = teacher
+            self._try(teacher.value if isinstance(teacher, Assembled) else teacher, pardons)
+        pardons.teacher = _NOBODY
         return self._try(value, pardons)
 
     def _try(self, value: Any, pardons: _Pardons) -> ValidationError | None:
@@ -110,6 +120,9 @@ class Revalidator:
             return {**node, "function": {"type": "with-info", "function": _probe(node)}}
         if kind == "function-after" and node["schema"]["type"] == "enum":
             node["schema"] = {**node["schema"], "strict": False}  # For use_enum_values.
+        if kind == "function-after" and node["schema"]["type"] in _WITH_BOUNDS:
+            # The bounds are for the validator's input, and the value is its output.
+            node["schema"] = _tolerant(node["schema"], {"type": "input"})
         return _tolerant(node, node)
 
 

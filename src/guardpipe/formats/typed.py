@@ -48,7 +48,11 @@ class _SchemaWriter(GenerateJsonSchema):
         return super().generate_inner(schema)
 
     def decimal_schema(self, schema: Any) -> Any:
-        return {**super().decimal_schema(schema), DECIMAL: True}
+        written = super().decimal_schema(schema)
+        for branch in written.get("anyOf", ()):
+            if branch.get("type") == "string":
+                branch.setdefault("pattern", r"^-?[0-9]+(\.[0-9]+)?$")
+        return {**written, DECIMAL: True}
 
     def _named_required_fields_schema(self, named_required_fields: Any) -> Any:
         written = super()._named_required_fields_schema(named_required_fields)

@@ -19,6 +19,8 @@ from guardpipe.results import Problem
 class SchemaFormat(Format):
     """A JSON Schema of draft 4 to 2020-12. `format` is enforced, and nothing is ever fetched."""
 
+    holds_data = True
+
     def __init__(self, schema: Any) -> None:
         try:
             schema = jiter.from_json(jiter.to_json(schema, allow_inf_nan=False, fallback=dict))

@@ -62,7 +62,14 @@ def with_children(value: Any, new: Mapping[Any, Any]) -> Any:
     items = value if isinstance(value, list) else list(value)
     for index, item in new.items():
         items[int(index)] = item
-    return value if items is value else getattr(value, "_make", type(value))(items)
+    return value if items is value else with_items(value, items)
+
+
+def with_items(value: Any, items: list[Any]) -> Any:
+    """Return a list, tuple or set of the same kind with other items."""
+    if _unwrap(value) is not value:
+        return _with_attributes(value, {"root": with_items(value.root, items)})
+    return getattr(value, "_make", type(value))(items)
 
 
 def find(value: Any, path: Path, at: Parts = ()) -> Iterator[tuple[Parts, Any]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from guardpipe import pointers
 from guardpipe.formats.schemas import Schema
-from guardpipe.pipeline.draft import Draft
+from guardpipe.pipeline.draft import Draft, overlaid
 from guardpipe.pipeline.entries import entries_schema, list_schema, partial_schema, read_entry
 from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot
 from guardpipe.pointers import Path
@@ -295,10 +295,4 @@ class Rewrite(Ask):
             return
         self._wanted.clear()
         # What the reply leaves out was not asked for, so it is kept.
-        self.draft.put((), _overlaid(self.draft.get(), reply.get()))
-
-
-def _overlaid(old: Any, new: Any) -> Any:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return new
-    return old | {name: _overlaid(old.get(name), field) for name, field in new.items()}
+        self.draft.put((), overlaid(self.draft.get(), reply.get()))

@@ -51,49 +51,23 @@ class Function:
         return await returned if inspect.isawaitable(returned) else returned
 
 
-class Rule(Function):
-    """A step, a check or a repair, with the places that it applies to.
+class ContextFunction(Function):
+    """A function that takes `(value)` or `(value, context)`."""
 
-    Attributes:
-        path: Where it applies, in JSON's names: `()` for the whole value, else ending in `*`.
-        attributes: The same path in the value's own names.
-    """
-
-    def __init__(self, given: Any, kind: Kind, form: Format) -> None:
-        super().__init__(given.rule if isinstance(given, Each) else given, kind)
-        self.kind = kind
+    def __init__(self, function: Callable[..., Any], role: str) -> None:
+        super().__init__(function, role)
+        self._title = f"{role.capitalize()} {self.name!r}"
         self.takes_context = self._takes_context()
-        self.path: Path = ()
-        self.attributes: Path = ()
-        if isinstance(given, Each):
-            user = f"each(..., {self.name})"
-            path, attributes = form.resolve(given.path, user)
-            if "array" not in (form.shape.at(path).types or ()):
-                raise UsageError(f"{user} has the path {given.path!r}, which is not a list.")
-            self.path, self.attributes = (*path, "*"), (*attributes, "*")
-        self._template = pointers.join(self.path).replace("%", "%%").replace("/*", "/%s")
-        self._wildcards = [index for index, name in enumerate(self.path) if name == "*"]
+
+    def __str__(self) -> str:
+        return self._title
+
+    def require(self, context: Any) -> None:
+        if self.takes_context and context is NO_CONTEXT:
+            raise UsageError(f"{self} takes a context. Pass one as context=.")
 
     def apply(self, budget: Budget, value: Any, context: Any) -> Flow[Any]:
         return self.call(budget, value, context) if self.takes_context else self.call(budget, value)
-
-    def pointer(self, parts: Parts) -> str:
-        """Name a place that `find` gave for `attributes`."""
-        keys = [parts[index] for index in self._wildcards]
-        return self._template % tuple(k if type(k) is int else pointers.join([k])[1:] for k in keys)
-
-    def __str__(self) -> str:
-        return f"{self.kind.capitalize()} {self.name!r}"
-
-    def _call(self, *args: Any) -> Any:
-        returned = self.function(*args)
-        # A generator does its work when it is read, which has to be here and not in the flow.
-        is_lazy = self.kind == "check" and returned is not None and isinstance(returned, Iterator)
-        return list(returned) if is_lazy else returned
-
-    async def _finish(self, returned: Any) -> Any:
-        returned = await super()._finish(returned)
-        return [r async for r in returned] if isinstance(returned, AsyncIterable) else returned
 
     def _takes_context(self) -> bool:
         try:
@@ -107,6 +81,44 @@ class Rule(Function):
                 continue
             return len(arguments) == 2
         raise UsageError(f"{self} must take (value) or (value, context), not {signature}.")
+
+
+class Rule(ContextFunction):
+    """A step, a check or a repair, with the places that it applies to.
+
+    Attributes:
+        path: Where it applies, in JSON's names: `()` for the whole value, else ending in `*`.
+        attributes: The same path in the value's own names.
+    """
+
+    def __init__(self, given: Any, kind: Kind, form: Format) -> None:
+        super().__init__(given.rule if isinstance(given, Each) else given, kind)
+        self.kind = kind
+        self.path: Path = ()
+        self.attributes: Path = ()
+        if isinstance(given, Each):
+            user = f"each(..., {self.name})"
+            path, attributes = form.resolve(given.path, user)
+            if "array" not in (form.shape.at(path).types or ()):
+                raise UsageError(f"{user} has the path {given.path!r}, which is not a list.")
+            self.path, self.attributes = (*path, "*"), (*attributes, "*")
+        self._template = pointers.join(self.path).replace("%", "%%").replace("/*", "/%s")
+        self._wildcards = [index for index, name in enumerate(self.path) if name == "*"]
+
+    def pointer(self, parts: Parts) -> str:
+        """Name a place that `find` gave for `attributes`."""
+        keys = [parts[index] for index in self._wildcards]
+        return self._template % tuple(k if type(k) is int else pointers.join([k])[1:] for k in keys)
+
+    def _call(self, *args: Any) -> Any:
+        returned = self.function(*args)
+        # A generator does its work when it is read, which has to be here and not in the flow.
+        is_lazy = self.kind == "check" and returned is not None and isinstance(returned, Iterator)
+        return list(returned) if is_lazy else returned
+
+    async def _finish(self, returned: Any) -> Any:
+        returned = await super()._finish(returned)
+        return [r async for r in returned] if isinstance(returned, AsyncIterable) else returned
 
 
 class RepairRule(Rule):

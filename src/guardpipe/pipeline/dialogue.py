@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from guardpipe.events import Retrying
+from guardpipe.formats.shape import json_type
 from guardpipe.models import as_model
 from guardpipe.models.protocol import Message
 from guardpipe.pipeline.driver import Flow, ensuring
 from guardpipe.pipeline.reply import Reply
 from guardpipe.pipeline.run import Run
-from guardpipe.replies.pieces import Piece, Splitter
+from guardpipe.replies.loading import Loaded, Mending
+from guardpipe.replies.pieces import Piece, Splitter, pieces_of
+from guardpipe.replies.reader import two_answers
+from guardpipe.replies.syntax import Decoded
 from guardpipe.results import Problem
+
+Take = Callable[[Piece], Flow[list[Problem]]]
 
 ROOT = ""
 
@@ -42,6 +48,7 @@ class Dialogue:
         self._model = as_model(model)
         self._is_async = is_async
         self._retries: Counter[Hashable] = Counter()
+        self._streamed: list[Piece] = []
         run.model_name = str(getattr(self._model, "name", type(self._model).__name__))
 
     def hear(
@@ -49,18 +56,19 @@ class Dialogue:
         messages: Sequence[Message],
         schema: Mapping[str, Any] | None,
         splitter: Splitter | None = None,
-        take: Callable[[Piece], Flow[list[Problem]]] | None = None,
+        take: Take | None = None,
     ) -> Flow[Heard]:
         """Make one call. With a splitter it is streamed, and closed at once if `take` objects."""
         reply = Reply(self.run, self._model, self._is_async, messages, schema, splitter)
+        self._streamed = []
 
         def listen() -> Flow[list[Problem]]:
             while not reply.is_over:
                 yield from reply.pull()
                 if splitter and take:
-                    for piece in splitter.drain():
-                        if problems := (yield from take(piece)):
-                            return problems
+                    self._streamed += (pieces := splitter.drain())
+                    if problems := (yield from take_all(pieces, take)):
+                        return problems
             return []
 
         problems = yield from ensuring(listen(), reply.close)
@@ -74,6 +82,18 @@ class Dialogue:
         problems = self.run.refuse("model", [Problem(_ENDINGS[ending] + detail, "", ending)])
         return Heard(text, problems, ending)
 
+    def take_rest(self, text: str, take: Take) -> Flow[tuple[Any, list[Problem]]]:
+        """Read a finished reply that is part of an output, and `take` what the stream did not."""
+        run = self.run
+        part = run.read(text, self._as_part, is_part=True)
+        if part.problems:
+            return None, part.problems
+        pieces, streamed = list(pieces_of(part.data, run.form.lists)), self._streamed
+        if list(map(_content, pieces[: len(streamed)])) != list(map(_content, streamed)):
+            two = two_answers()
+            return None, run.refuse("reading", [Problem(str(two), "", two.cause)])
+        return part.data, (yield from take_all(pieces[len(streamed) :], take))
+
     def retry(self, problems: list[Problem], places: Sequence[Hashable]) -> Flow[bool]:
         """Start another attempt, if the model can help and each place has a retry left."""
         run = self.run
@@ -86,3 +106,26 @@ class Dialogue:
         if run.display:
             yield Retrying(run.attempt, tuple(problems))
         return True
+
+    def _as_part(self, decoded: Decoded) -> Loaded:
+        """Accept any data that has the look of a part of the output."""
+        data, shape = decoded.data, self.run.form.shape
+        fits = shape.allows(json_type(data))
+        if isinstance(data, dict) and data and shape.is_only("object") and shape.fields:
+            fits = any(shape.child(name).nodes or name in shape.names for name in data)
+        problems = (
+            [] if fits else [Problem("The reply is not in the form asked for.", "", "schema")]
+        )
+        return Loaded(data, data, problems, [Mending(rule) for rule in decoded.mendings])
+
+
+def take_all(pieces: Iterable[Piece], take: Take) -> Flow[list[Problem]]:
+    """Take pieces until one is objected to."""
+    for piece in pieces:
+        if problems := (yield from take(piece)):
+            return problems
+    return []
+
+
+def _content(piece: Piece) -> Any:
+    return piece.kind, piece.path, piece.decoded.data

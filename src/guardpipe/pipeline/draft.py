@@ -70,3 +70,10 @@ class Draft:
         for name in (_ROOT, *path)[:-1]:
             holder = holder.get(name) if isinstance(holder, dict) else None
         return holder if isinstance(holder, dict) else None
+
+
+def overlaid(old: Any, new: Any) -> Any:
+    """Lay JSON data over older data. A field that is left out, or null, stays as it was."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {name: overlaid(old.get(name), v) for name, v in new.items() if v is not None}

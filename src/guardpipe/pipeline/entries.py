@@ -7,6 +7,7 @@ from typing import Any
 
 from guardpipe.formats import schemas
 from guardpipe.formats.schemas import Schema
+from guardpipe.formats.shape import Shape
 from guardpipe.pointers import Path
 
 _MOST_PINNED = 16
@@ -56,9 +57,7 @@ def partial_schema(
 
     def visit(node: Any, path: Path) -> Any:
         if path in lists:
-            name = f"Item{len(definitions)}"
-            definitions[name] = list_schema(schema, path).get("items", {})
-            return lists[path]({"$ref": f"#/$defs/{name}"})
+            return lists[path](_defined(list_schema(schema, path).get("items", {}), definitions))
         holds_list = any(len(p) > len(path) and p[: len(path)] == path for p in outermost)
         if keep(path) or not holds_list:
             return node if keep(path) else None
@@ -73,6 +72,41 @@ def partial_schema(
 
     root = visit(schema, ())
     return schemas.normalise({**root, "$defs": definitions}) if root else None
+
+
+def changes_schema(schema: Schema, outermost: Sequence[Path]) -> Schema:
+    """The schema of an edit's reply: every field optional, and entries in the outermost lists."""
+    definitions = dict(schema.get("$defs", {}))
+    index = {"type": "integer", "minimum": 0}
+
+    def visit(node: Any, path: Path, above: tuple[Any, ...]) -> Any:
+        if path in outermost:
+            item = _defined(list_schema(schema, path).get("items", {}), definitions)
+            forms = [{"index": index, "item": item}, {"before": index, "item": item}]
+            forms.append({"before": index, "index": index})
+            return {"type": "array", "items": {"anyOf": list(map(schemas.object_of, forms))}}
+        record = _object_branch(node, definitions)
+        fields = record.get("properties")
+        if not fields or any(fields is seen for seen in above) or _is_union(node, definitions):
+            return node
+        optional = {name: visit(s, (*path, name), (*above, fields)) for name, s in fields.items()}
+        others = record.get("additionalProperties", False)
+        return {"type": "object", "properties": optional, "additionalProperties": others}
+
+    return schemas.normalise({**visit(schema, (), ()), "$defs": definitions})
+
+
+def _defined(item: Any, definitions: Schema) -> Schema:
+    """Refer to an item's schema, so that each form of entry need not repeat it."""
+    name = f"Item{len(definitions)}"
+    definitions[name] = item
+    return (
+        item if isinstance(item, dict) and list(item) == ["$ref"] else {"$ref": f"#/$defs/{name}"}
+    )
+
+
+def _is_union(node: Any, definitions: Schema) -> bool:
+    return not Shape([node], definitions, {}).is_only("object")
 
 
 def _object_branch(node: Any, definitions: Schema) -> Schema:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -35,7 +35,11 @@ class _Scope(NamedTuple):
 
 
 class Guard:
-    """Applies one run's steps and checks, and records their firings."""
+    """Applies one run's steps and checks, and records their firings.
+
+    Attributes:
+        veto: A further check on what a repair returns.
+    """
 
     def __init__(self, book: Rulebook, context: Any, budget: Budget) -> None:
         self.book = book
@@ -44,15 +48,29 @@ class Guard:
         self.budget = budget
         self.attempt = 1
         self.firings: list[Firing] = []
+        self.veto: Callable[[Any], list[Problem]] | None = None
 
     def fire(self, rule: str, kind: Kind, outcome: Outcome, at: str = "", **more: Any) -> None:
         self.firings.append(Firing(rule, kind, outcome, self.attempt, at, **more))
 
     def refuse(self, kind: Kind, problems: list[Problem], at: str = "") -> list[Problem]:
         """Record one of the runner's own refusals, and return its problems placed under `at`."""
-        placed = [Problem(p.message, at + p.at, p.rule) for p in problems]
+        placed = [problem.under(at) for problem in problems]
         self.fire(placed[0].rule, kind, "refused", placed[0].at, reason=self._reason(placed))
         return placed
+
+    def judged(self, rule: str, problems: list[Problem]) -> list[Problem]:
+        """Record the verdict of one of the runner's own checks."""
+        if problems:
+            return self.refuse("check", problems)
+        self.fire(rule, "check", "passed")
+        return []
+
+    def again(self, value: Any, trusted: Trusted) -> Flow[Verdict]:
+        """Run the schema and every rule on a value that code has changed since it was validated."""
+        if unfit := self.form.judge(value, trusted):
+            return Verdict(value, self.refuse("schema", unfit))
+        return (yield from self.whole(value, trusted))
 
     def item(self, item: Any, slot: Slot, trusted: Trusted) -> Flow[Verdict]:
         """Run the item rules on one validated item."""
@@ -98,7 +116,7 @@ class Guard:
             for parts, item in find(value, items):
                 at = pointers.join((*path, parts[-1]))
                 found = self.form.judge(item, originals.at(parts[-1]), (*path, "*"))
-                unfit += [Problem(p.message, at + p.at, p.rule) for p in found]
+                unfit += [problem.under(at) for problem in found]
         return unfit
 
     def _settle(self, steps: list[Rule], root: Any, scope: _Scope) -> Flow[Verdict]:

@@ -20,10 +20,12 @@ from guardpipe.pipeline.streams import AsyncStream, Stream
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
 
+    from guardpipe.changes import Identity
     from guardpipe.formats.format import Narrowing
     from guardpipe.models import ModelLike, Request
     from guardpipe.pipeline.feedback import Prompt
-    from guardpipe.results import Kind, Log, Result
+    from guardpipe.pipeline.removals import MayRemove
+    from guardpipe.results import EditResult, EditStep, Kind, Log, Result
     from guardpipe.rules import Check, Each, Repair, RepairOptions, Step
 
 T = TypeVar("T")
@@ -46,7 +48,7 @@ class Pipeline(Generic[T, C]):
         repairs: Improve a value that passed. One that goes wrong is dropped.
         name: The pipeline's name in logs; by default the output's.
         retries: How often each place (an outermost item, or the root) may be asked for again.
-        context_type: The type of `context`, for type checkers.
+        context_type: The type of `context`, for type checkers and the command line.
         narrow: From the context, further JSON Schema keywords for the model's schema, by path.
             They guide the model; it takes a check to enforce them.
         limits: What one run may spend.
@@ -112,7 +114,7 @@ class Pipeline(Generic[T, C]):
             output=output, name=name, retries=retries, narrow=narrow, limits=limits, log=log
         )
         object.__setattr__(self, "_book", Rulebook(**options))
-        object.__setattr__(self, "_options", options)
+        object.__setattr__(self, "_options", options | {"context_type": context_type})
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A Pipeline is immutable. Use replace() to make a changed copy.")
@@ -126,6 +128,10 @@ class Pipeline(Generic[T, C]):
     @property
     def name(self) -> str:
         return self._book.name
+
+    @property
+    def context_type(self) -> Any:
+        return self._options["context_type"]
 
     @property
     def rules(self) -> tuple[tuple[str, Kind], ...]:
@@ -173,6 +179,44 @@ class Pipeline(Generic[T, C]):
         """The async form of `stream`."""
         return AsyncStream(self._run(model, prompt, context, is_async=True, early=early))
 
+    def edit(
+        self,
+        model: ModelLike,
+        value: T,
+        request: Prompt,
+        *,
+        context: C = NO_CONTEXT,
+        may_remove: MayRemove = None,
+        identity: Identity | None = None,
+        on_step: Callable[[EditStep], object] | None = None,
+    ) -> EditResult[T]:
+        """Have the model change a copy of `value`, losing nothing that it did not list beforehand.
+
+        Args:
+            request: What the user asks for. Each removal must quote the words of a user's message.
+            may_remove: The paths at or under which things may be removed (`"days/*/rows"`), or a
+                test of a JSON Pointer. By default anything may, and with `[]` nothing.
+            identity: What identifies the items of each list, as for `diff`.
+            on_step: Told the name of each step of the edit as it begins. It must not block.
+        """
+        options = (may_remove, identity, on_step)
+        return _finish(self._edit(model, value, request, context, *options, is_async=False))
+
+    async def aedit(
+        self,
+        model: ModelLike,
+        value: T,
+        request: Prompt,
+        *,
+        context: C = NO_CONTEXT,
+        may_remove: MayRemove = None,
+        identity: Identity | None = None,
+        on_step: Callable[[EditStep], object] | None = None,
+    ) -> EditResult[T]:
+        """The async form of `edit`."""
+        options = (may_remove, identity, on_step)
+        return await _afinish(self._edit(model, value, request, context, *options, is_async=True))
+
     def parse(self, text: str, *, context: C = NO_CONTEXT, finished: bool = True) -> Result[T]:
         """Guard a reply in hand. Pass `finished=False` if the model was cut off."""
         return _finish(self._parse(text, context, finished))
@@ -198,22 +242,30 @@ class Pipeline(Generic[T, C]):
         context: C,
         is_async: bool,
         early: bool | None = None,
-        section: str = "",
     ) -> Flow[Result[T]]:
         """`early` is `None` when nobody reads the events."""
         from guardpipe.pipeline.writing import Writing
 
-        run = Run(self._book, "run", context, section)
+        run = Run(self._book, "run", context)
         if early is not None:
             run.display = Display(run, early)
         return run.finish(Writing(run, model, prompt, is_async).flow())
+
+    def _edit(
+        self, model: ModelLike, value: T, request: Prompt, context: C, *options: Any, is_async: bool
+    ) -> Flow[EditResult[T]]:
+        from guardpipe.pipeline.editing import Editing
+
+        return Editing(
+            Run(self._book, "edit", context), model, is_async, value, request, *options
+        ).flow()
 
     def _parse(self, text: str, context: C, finished: bool) -> Flow[Result[T]]:
         run = Run(self._book, "parse", context)
         return run.finish(run.parse(text, finished))
 
-    def _verify(self, value: object, context: C, section: str = "") -> Flow[Result[T]]:
-        run = Run(self._book, "verify", context, section)
+    def _verify(self, value: object, context: C) -> Flow[Result[T]]:
+        run = Run(self._book, "verify", context)
         return run.finish(run.verify(value))
 
 

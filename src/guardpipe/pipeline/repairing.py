@@ -7,7 +7,6 @@ from time import perf_counter
 from typing import Any
 
 from guardpipe.events import RepairDropped, RepairKept
-from guardpipe.formats.format import Trusted
 from guardpipe.pipeline.binding import RepairRule
 from guardpipe.pipeline.budget import LimitReached
 from guardpipe.pipeline.driver import Flow
@@ -56,16 +55,15 @@ def _repaired(guard: Guard, repair: RepairRule, value: Any) -> Flow[tuple[Any, O
         ) from None
     if repaired is None and value is not None:
         raise _Dropped("schema", "It returned nothing. Return the value, changed or not.")
-    trusted: Trusted = lambda: [value]  # noqa: E731
-    if unfit := guard.form.judge(repaired, trusted):
-        raise _Dropped("schema", str(unfit[0]))
-    if guard.form.snapshot(repaired) == before:
+    if type(repaired) is type(value) and guard.form.snapshot(repaired) == before:
         return value, "passed"
 
     # A guard of its own, so that this trial's firings do not count against the model.
     trial = Guard(guard.book, guard.context, guard.budget)
     own = repaired if repaired is given else copy.deepcopy(repaired)
-    repaired, problems = yield from trial.whole(own, trusted)
+    repaired, problems = yield from trial.again(own, lambda: [value])
+    if guard.veto and not problems:
+        problems = trial.judged("veto", guard.veto(repaired))
     if problems:
         kind = next(firing.kind for firing in trial.firings if firing.outcome == "refused")
         raise _Dropped(kind, str(problems[0]))

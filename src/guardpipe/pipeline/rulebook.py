@@ -71,13 +71,13 @@ class Rulebook:
         self.whole_checks = [rule for rule in self.checks if not rule.path]
         rules = [*self.steps, *self.checks, *self.repairs]
         self.rules = tuple((rule.name, rule.kind) for rule in rules)
-        self._needs_context = next((str(rule) for rule in rules if rule.takes_context), None)
+        self._needs_context = next((rule for rule in rules if rule.takes_context), None)
         self.ruled_lists = self._lists_under([*self.item_steps, *self.item_checks])
         self.checked_lists = self._lists_under(self.item_checks)
 
     def require_context(self, context: Any) -> None:
-        if context is NO_CONTEXT and self._needs_context:
-            raise UsageError(f"{self._needs_context} takes a context. Pass one as context=.")
+        if self._needs_context:
+            self._needs_context.require(context)
 
     def instructions(self, context: Any) -> Instructions:
         if self.narrow is None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import jiter
 
 from guardpipe.errors import UsageError
-from guardpipe.formats.format import Trusted
+from guardpipe.formats.format import Format, Trusted
 from guardpipe.pipeline.budget import Budget, LimitReached
 from guardpipe.pipeline.display import Display
 from guardpipe.pipeline.driver import Flow
@@ -43,6 +43,7 @@ class Run(Guard):
         book.require_context(context)
         super().__init__(book, context, Budget.for_run(book.limits))
         self.verb = verb
+        self.rules = book.rules
         self.section = section
         self.display: Display | None = None
         self.draft: str | None = None
@@ -51,6 +52,16 @@ class Run(Guard):
         self._started = time.time(), time.perf_counter()
 
     def finish(self, work: Flow[Verdict]) -> Flow[Result[Any]]:
+        """Conclude a verb's work, and report it however it ends."""
+        try:
+            result = yield from self.conclude(work)
+        except BaseException as error:
+            self.report(ok=False, error=type(error).__name__)
+            raise
+        self.report(result.ok)
+        return result
+
+    def conclude(self, work: Flow[Verdict]) -> Flow[Result[Any]]:
         """Do a verb's work, and repair its value if that passed."""
         try:
             value, problems = yield from self._repaired(work)
@@ -58,12 +69,10 @@ class Run(Guard):
                 yield from self.display.withdraw()
         except BaseException as error:
             self.budget.abandon()
-            self._report(ok=False, error=type(error).__name__)
             if isinstance(error, Exception) and self.display:
                 yield from self.display.withdraw()
             raise
         self.budget.close()
-        self._report(ok=not problems, error="")
         firings, usage = tuple(self.firings), self.budget.usage
         if problems:
             return Result(None, tuple(problems), self.draft, firings, usage)
@@ -108,6 +117,14 @@ class Run(Guard):
                 raise
         return Verdict(None, problems)
 
+    def adopt_unjudged(self, given: Any) -> Any:
+        """Like `adopt`, but keep a value of the right kind even if its type has a fault to find."""
+        value, problems = self.adopt(given)
+        is_data = isinstance(given, dict | list) and not self.form.holds_data
+        if problems and (is_data or any(not problem.at for problem in problems)):
+            raise UsageError(f"The value to edit does not fit the pipeline's output: {problems[0]}")
+        return copy.deepcopy(given) if problems else value
+
     def load(self, decoded: Decoded) -> Loaded:
         return load(self.form, decoded, self.book.limits.nesting)
 
@@ -115,13 +132,17 @@ class Run(Guard):
         """Give the value that this data made, as it was before any step touched it."""
         return lambda: [self.load(Decoded(data)).value]
 
-    def read(self, text: str, load: Load, is_part: bool = False) -> Loaded:
+    def read(
+        self, text: str, load: Load, form: Format | None = None, is_part: bool = False
+    ) -> Loaded:
         """Read a whole reply, and record how that went. Unreadable text has no `data`."""
         start = time.perf_counter()
         try:
             nesting = self.book.limits.nesting
             loaded = (
-                read_text(text) if self.book.is_text else read_json(text, self.form, load, nesting)
+                read_text(text)
+                if self.book.is_text
+                else read_json(text, form or self.form, load, nesting)
             )
         except Unreadable as error:
             return Loaded(
@@ -160,7 +181,7 @@ class Run(Guard):
                 yield from self.display.show_all(value)
         return Verdict(value, [])
 
-    def _report(self, ok: bool, error: str) -> None:
+    def report(self, ok: bool, error: str = "") -> None:
         """Tell `logging` and the log. Reasons may quote users' data, so `logging` gets none."""
         book = self.book
         if book.repairs or logger.isEnabledFor(logging.INFO):
@@ -181,7 +202,7 @@ class Run(Guard):
             ok=ok,
             error=error,
             attempts=self.attempt,
-            rules=book.rules,
+            rules=self.rules,
             firings=tuple(self.firings),
             usage=self.usage,
         )

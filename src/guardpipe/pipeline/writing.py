@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Iterable, Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from guardpipe.formats.values import find, update, with_children
@@ -13,15 +12,15 @@ from guardpipe.pipeline import feedback
 from guardpipe.pipeline.asks import Ask, Misplaced, Rewrite, Write, slot_pointer
 from guardpipe.pipeline.blame import Blame
 from guardpipe.pipeline.budget import LimitReached
-from guardpipe.pipeline.dialogue import ROOT, Dialogue, Heard
+from guardpipe.pipeline.dialogue import ROOT, Dialogue, Heard, take_all
 from guardpipe.pipeline.draft import Accepted
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.feedback import Prompt
 from guardpipe.pipeline.guard import Verdict
 from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot
 from guardpipe.pipeline.run import UNREAD, Run
-from guardpipe.replies.loading import Loaded, Mending, load
-from guardpipe.replies.pieces import Piece, Splitter, pieces_of
+from guardpipe.replies.loading import Loaded, load
+from guardpipe.replies.pieces import Piece, Splitter
 from guardpipe.replies.syntax import Decoded
 from guardpipe.results import Problem
 
@@ -54,7 +53,6 @@ class Writing:
         self._first = first_request(run.book, self._told, prompt)
         self._is_streamed = self._first.stream or bool(run.display and run.book.ruled_lists)
         self._ask: Ask = Write(run.book, self._told)
-        self._taken: list[Piece] = []
         self._refusal: tuple[Slot, list[str]] | None = None
 
     def flow(self) -> Flow[Verdict]:
@@ -81,7 +79,7 @@ class Writing:
 
     def _attempt(self, request: Request) -> Flow[Verdict | _Setback]:
         run, ask = self._run, self._ask
-        self._taken, self._refusal = [], None
+        self._refusal = None
         splitter = self._splitter() if self._is_streamed else None
         heard = yield from self._dialogue.hear(
             request.messages, request.schema, splitter, self._take
@@ -110,7 +108,6 @@ class Writing:
 
     def _take(self, piece: Piece) -> Flow[list[Problem]]:
         """Merge one piece into the draft and, if it is an item of a stream, judge it."""
-        self._taken.append(piece)
         try:
             for slot, decoded in self._ask.take(piece):
                 is_judged = self._is_streamed and slot[0] in self._book.ruled_lists
@@ -118,12 +115,6 @@ class Writing:
                     return problems
         except Misplaced as misplaced:
             return self._run.refuse("reading", [misplaced.problem])
-        return []
-
-    def _take_all(self, pieces: Iterable[Piece]) -> Flow[list[Problem]]:
-        for piece in pieces:
-            if problems := (yield from self._take(piece)):
-                return problems
         return []
 
     def _judge(self, slot: Slot, decoded: Decoded) -> Flow[list[Problem]]:
@@ -153,18 +144,10 @@ class Writing:
     def _merge(self, text: str) -> Flow[Loaded]:
         """Read a finished partial reply, merge what the stream has not, and load the draft."""
         run, ask = self._run, self._ask
-        part = run.read(text, partial(as_part, self._book), is_part=True)
-        if part.problems:
-            return part._replace(data=UNREAD)
-        pieces = list(pieces_of(part.data, run.form.lists))
-        taken = len(self._taken)
-        if [_content(p) for p in pieces[:taken]] != [_content(p) for p in self._taken]:
-            two = Problem("The reply holds two different answers.", "", "two_answers")
-            return Loaded(None, UNREAD, run.refuse("reading", [two]), [])
-        problems = yield from self._take_all(pieces[taken:])
+        data, problems = yield from self._dialogue.take_rest(text, self._take)
         try:
             if not problems:
-                ask.conclude(part.data)
+                ask.conclude(data)
         except Misplaced as misplaced:
             problems = run.refuse("reading", [misplaced.problem])
         if problems:
@@ -195,7 +178,7 @@ class Writing:
         if heard.ending and splitter is None and not self._book.is_text:
             splitter = self._splitter()
             splitter.feed(heard.text)
-            yield from self._take_all(splitter.drain())
+            yield from take_all(splitter.drain(), self._take)
         return self._unfinished(heard)
 
     def _unfinished(self, heard: Heard) -> _Setback:
@@ -232,18 +215,3 @@ class Writing:
             draft.accepted.pop(slot, None)
         rewrite = Rewrite(book, self._told, draft, slots)
         return _Setback(problems, blame.reasons(problems, slots), text, rewrite, slots)
-
-
-def as_part(book: Rulebook, decoded: Decoded) -> Loaded:
-    """Accept any data that has the look of a part of the output."""
-    data, shape = decoded.data, book.form.shape
-    if () in book.lists:
-        fits = isinstance(data, list)
-    else:
-        fits = isinstance(data, dict) and (not data or not shape.names.keys().isdisjoint(data))
-    problems = [] if fits else [Problem("The reply is not in the form asked for.", "", "schema")]
-    return Loaded(data, data, problems, [Mending(rule) for rule in decoded.mendings])
-
-
-def _content(piece: Piece) -> Any:
-    return piece.kind, piece.path, piece.decoded.data

@@ -47,14 +47,14 @@ def read_json(text: str, form: Format, load: Load, nesting: int) -> Loaded:
             if prose.is_fragment(text, start, end):
                 raise Unreadable("invalid_json", "The brackets in the reply do not match.")
             if answer and not same(answer[0].data, found.data):
-                raise _two_answers()
+                raise two_answers()
             answer = (found, start, end)
         elif _is_attempt(span, found, shape):
             rival = rival or found
         else:
             stray = stray or found
     if answer and rival:
-        raise _two_answers()
+        raise two_answers()
     if answer and not _is_mere_mark(text, *answer[1:]):
         return _after(list(prose.wrappings(text, *answer[1:], answer_from)), answer[0])
     failure = rival or stray or Unreadable("no_json", "The reply holds no JSON answer.")
@@ -112,7 +112,7 @@ def _unwrap(decoded: Decoded, form: Format, load: Load) -> Loaded:
         return inner if is_meant else loaded
     is_answer = isinstance(inside[0], dict | list) and not inner.problems
     if is_answer and not load(Decoded(inside[1])).problems:
-        raise _two_answers()
+        raise two_answers()
     return loaded
 
 
@@ -158,5 +158,5 @@ def _empty() -> Unreadable:
     return Unreadable("empty", "The reply is empty.")
 
 
-def _two_answers() -> Unreadable:
+def two_answers() -> Unreadable:
     return Unreadable("two_answers", "The reply holds two different answers. Write just one.")

@@ -1,0 +1,277 @@
+"""Have a model change a value, and lose nothing that it did not list beforehand."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import jiter
+
+from guardpipe import pointers
+from guardpipe.changes import Changes, Identity, diff, trace
+from guardpipe.errors import UsageError
+from guardpipe.formats.revalidation import Assembled
+from guardpipe.formats.values import update
+from guardpipe.models.protocol import Message
+from guardpipe.pipeline import feedback, removals
+from guardpipe.pipeline.dialogue import ROOT, Dialogue
+from guardpipe.pipeline.driver import Flow
+from guardpipe.pipeline.entries import changes_schema
+from guardpipe.pipeline.feedback import Prompt
+from guardpipe.pipeline.guard import Verdict
+from guardpipe.pipeline.patch import Base, Patch, Unmergeable, shown
+from guardpipe.pipeline.rulebook import Slot
+from guardpipe.pipeline.run import Run
+from guardpipe.replies.loading import load
+from guardpipe.replies.pieces import Piece, Splitter
+from guardpipe.results import EditResult, EditStep, Problem, Removal
+
+_WRITE = """\
+Now write the changes, and only the changes, as JSON and nothing else. Code makes the removals \
+that you listed. Leave out every field and item that stays as it is.{lists}
+This is the format of the whole document. {guide}"""
+_ENTRIES = """
+Under the name of a list, write entries, with the indexes shown in the document:
+- {"index": 2, "item": the whole item} rewrites item 2. The index after the last adds an item.
+- {"before": 2, "item": the whole item} inserts an item before item 2.
+- {"before": 2, "index": 5} moves item 5 to before item 2.
+A rewritten item must keep everything in it that you did not list for removal."""
+_UNTOUCHED = "untouched"
+
+
+class _Setback(NamedTuple):
+    """Why an attempt failed, whose retries that costs, and the items that need no rewriting."""
+
+    problems: list[Problem]
+    places: Sequence[Hashable]
+    kept: dict[Slot, Any]
+
+
+class Editing:
+    """The work of `edit`."""
+
+    def __init__(
+        self,
+        run: Run,
+        model: Any,
+        is_async: bool,
+        value: Any,
+        request: Prompt,
+        may_remove: removals.MayRemove,
+        identity: Identity | None,
+        on_step: Callable[[EditStep], object] | None,
+    ) -> None:
+        if run.book.is_text:
+            raise UsageError("edit needs an output with fields or items. For text, use run.")
+        self._run, self._book = run, run.book
+        self._dialogue = Dialogue(run, model, is_async)
+        self._told = run.book.instructions(run.context)
+        self._value = value
+        resolve = partial(run.form.resolve, user="identity")
+        self._identity = {"/".join(resolve(p)[0]): key for p, key in (identity or {}).items()}
+        self._announce = on_step or (lambda step: None)
+        self._request, self._may_remove = request, may_remove
+        self._removals: list[Removal] = []
+        self._before: Any = None
+
+    def flow(self) -> Flow[EditResult[Any]]:
+        result = yield from self._run.finish(self._edit())
+        changes = self._changes(result.value) if result.ok else Changes()
+        gone = {pointer for loss in changes.losses for pointer in _holders(loss.at)}
+        made = tuple(
+            r for r in self._removals if result.ok and (r.at in gone or _replaced(r, changes))
+        )
+        value = result.value if result.ok else None
+        return EditResult(
+            value,
+            result.problems,
+            result.draft,
+            result.firings,
+            result.usage,
+            changes=changes,
+            removals=made,
+        )
+
+    def _edit(self) -> Flow[Verdict]:
+        run = self._run
+        self._value = run.adopt_unjudged(self._value)
+        self._before = shown(self._book, self._value)
+        document = f"The user asks for a change to this document:\n{self._document()}"
+        messages = feedback.as_messages(self._request, document)
+        self._announce("plan")
+        intent, problems = yield from self._plan(messages)
+        if problems:
+            return Verdict(None, problems)
+        base = Base(self._book, self._value, [r.at for r in self._removals], self._identity)
+        lists = _ENTRIES if self._book.lists else ""
+        messages += [
+            {"role": "assistant", "content": _json(intent)},
+            {
+                "role": "user",
+                "content": _WRITE.format(lists=lists, guide=self._told.guide.partition(": ")[2]),
+            },
+        ]
+        if intent["changes"] or self._removals:
+            outcome = yield from self._write(messages, Patch(base, {}))
+        else:
+            run.draft = "{}"
+            outcome = yield from self._merge(Patch(base, {}))
+        while isinstance(setback := outcome, _Setback):
+            if not (yield from self._dialogue.retry(setback.problems, setback.places)):
+                return Verdict(None, setback.problems)
+            reasons = feedback.reasons(setback.problems, self._book.limits.problems)
+            again = feedback.retry_messages(
+                messages, run.draft or "", reasons, _again(setback.kept)
+            )
+            outcome = yield from self._write(again, Patch(base, setback.kept))
+        assert isinstance(outcome, Verdict)
+        run.veto = partial(self._losses, base)
+        self._announce("repair")
+        return outcome
+
+    def _plan(self, messages: list[Message]) -> Flow[tuple[Any, list[Problem]]]:
+        """Have the model list its changes and removals. After this the removals are fixed."""
+        run, form = self._run, removals.intent_format()
+        vetting = removals.Vetting(self._before, messages, self._may_remove)
+        asking = first = [*messages, {"role": "user", "content": removals.INSTRUCTION}]
+        schema, nesting = vetting.schema(), self._book.limits.nesting
+        intent: Any = None
+        while True:
+            heard = yield from self._dialogue.hear(asking, schema)
+            problems = heard.problems
+            if not problems:
+                loaded = run.read(
+                    heard.text, partial(load, form, nesting=nesting), form, is_part=True
+                )
+                problems, intent = loaded.problems, loaded.value
+            if not problems:
+                self._removals, problems = vetting.vet(intent)
+                run.judged("removals", problems)
+            if not problems or not (yield from self._dialogue.retry(problems, ["plan"])):
+                return intent, problems
+            reasons = feedback.reasons(problems, self._book.limits.problems)
+            asking = feedback.retry_messages(first, heard.text, reasons, "Write the lists again.")
+
+    def _write(self, messages: list[Message], patch: Patch) -> Flow[Verdict | _Setback]:
+        run, book = self._run, self._book
+        self._announce("write")
+        had_kept, refused = len(patch.written), []
+
+        def take(piece: Piece) -> Flow[list[Problem]]:
+            kind, path, (data, _, _) = piece
+            try:
+                if kind == "field":
+                    patch.add_field(path, data)
+                placed = patch.add_entry(path, data) if kind == "item" else None
+            except Unmergeable as error:
+                refused.append(book.slot(error.problems[0].at) or ROOT)
+                return run.refuse("schema", error.problems)
+            problems = (yield from self._judge(*placed)) if placed else []
+            if placed and problems:
+                refused.append(placed[0])
+                patch.written.pop(placed[0], None)
+            return problems
+
+        schema = run.form.for_model(changes_schema(self._told.schema, book.form.lists))
+        splitter = Splitter(book.form.lists, book.limits.nesting) if book.checked_lists else None
+        heard = yield from self._dialogue.hear(messages, schema, splitter, take)
+        problems = heard.problems or (yield from self._dialogue.take_rest(heard.text, take))[1]
+        if not problems and had_kept and patch.is_empty:
+            problems = run.refuse("reading", [Problem("No change was written.", "", "empty")])
+        if not problems:
+            return (yield from self._merge(patch))
+        is_free = heard.ending == "token_limit" and len(patch.written) > had_kept
+        kept = patch.written if refused or heard.ending else {}
+        return _Setback(problems, [] if is_free else refused or [ROOT], kept)
+
+    def _judge(self, slot: Slot, item: Any) -> Flow[list[Problem]]:
+        if slot[0] not in self._book.ruled_lists:
+            return []
+        # On a copy: the steps run again on the merged whole.
+        return (
+            yield from self._run.item(copy.deepcopy(item), slot, lambda: [Assembled(item)])
+        ).problems
+
+    def _merge(self, patch: Patch) -> Flow[Verdict | _Setback]:
+        run = self._run
+        self._announce("merge")
+        try:
+            merged = patch.merged()
+        except Unmergeable as error:
+            return _Setback(run.refuse("schema", error.problems), [ROOT], {})
+        self._announce("check")
+        value, problems = yield from run.again(merged, lambda: [Assembled(patch.merged())])
+        self._announce("compare")
+        losses = run.judged("nothing_lost", self._losses(patch.base, value))
+        if not problems and not losses:
+            return Verdict(value, [])
+        after, most = shown(self._book, value), self._book.limits.problems
+        placed = [self._in_document(p, after) for p in problems[:most]] + problems[most:]
+        slots = [self._book.slot(problem.at) for problem in placed]
+        is_old_fault = patch.is_empty or all(s and not patch.touches(s) for s in slots)
+        return _Setback(placed + losses, [_UNTOUCHED if is_old_fault and not losses else ROOT], {})
+
+    def _in_document(self, problem: Problem, after: Any) -> Problem:
+        """Place a problem by the indexes that the model was shown, if its item was there."""
+        slot = self._book.slot(problem.at)
+        traced = trace(self._before, after, problem.at, identity=self._identity) if slot else ""
+        return (
+            Problem(problem.message, traced, problem.rule) if self._book.slot(traced) else problem
+        )
+
+    def _changes(self, value: Any) -> Changes:
+        return diff(self._before, shown(self._book, value), identity=self._identity)
+
+    def _losses(self, base: Base, value: Any) -> list[Problem]:
+        listed = {removal.at for removal in self._removals}
+        changes = self._changes(value)
+        gone = {loss.at: loss.before for loss in changes.losses}
+        for change in changes:
+            # A value that gave way to its field's default, because the model left it out.
+            field = (change.at.rpartition("/")[2], jiter.to_json(change.after))
+            if change.kind == "changed" and change.before is not None and field in base.defaulted:
+                gone[change.was_at or ""] = change.before
+        return [
+            Problem(
+                f"Keep {feedback.quoted(before)}: it is gone, and not listed for removal.",
+                at,
+                "nothing_lost",
+            )
+            for at, before in gone.items()
+            if listed.isdisjoint(_holders(at))
+        ]
+
+    def _document(self) -> str:
+        """The value with each outermost item beside its index, so that no model has to count."""
+        data = jiter.from_json(jiter.to_json(self._before))
+        for path in self._book.lists:
+            data = update(data, path, _numbered)
+        wrapper = self._book.form.wrapper
+        return _json({wrapper: data} if wrapper else data)
+
+
+def _numbered(items: Any) -> Any:
+    return items and [{"index": index, "item": item} for index, item in enumerate(items)]
+
+
+def _holders(pointer: str) -> list[str]:
+    """A place, and every place that holds it."""
+    parts = pointers.split(pointer)
+    return [pointers.join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+
+
+def _replaced(removal: Removal, changes: Changes) -> bool:
+    return any(change.kind == "changed" and change.was_at == removal.at for change in changes)
+
+
+def _again(kept: dict[Slot, Any]) -> str:
+    if not kept:
+        return "None of that was applied. Write all the changes again, and mend these problems too."
+    places = ", ".join(pointers.join((*path, index)) for path, index in kept)
+    return f"Your items at {places} are kept. Write all the other changes again, corrected."
+
+
+def _json(data: Any) -> str:
+    return jiter.to_json(data).decode()

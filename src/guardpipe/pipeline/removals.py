@@ -1,0 +1,134 @@
+"""An edit's first step: the model says what it will change, and code vets the removals."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from guardpipe import pointers
+from guardpipe.errors import UsageError
+from guardpipe.formats import Format, format_of
+from guardpipe.formats.schemas import Schema
+from guardpipe.formats.values import Parts, child
+from guardpipe.models.protocol import Message
+from guardpipe.results import Problem, Removal
+
+MayRemove = Sequence[str] | Callable[[str], bool] | None
+
+_MOST_CHOICES = 250
+
+INSTRUCTION = """\
+Do not edit the document yet. Read the request, and reply with JSON and nothing else:
+- "changes": a list with one short sentence for each thing that you will add, change or move.
+- "removals": a list of the existing items and fields that the request asks to remove or to \
+replace with something else. Each is {"at": a JSON Pointer such as "/list/0/field", with indexes \
+from 0, "quote": the exact words of the request that ask for it}. Name items one by one. \
+Nothing else may be removed later.
+Leave a list empty if there is nothing for it."""
+
+
+class _Removal(TypedDict):
+    at: str
+    quote: str
+
+
+class Intent(TypedDict):
+    changes: list[str]
+    removals: list[_Removal]
+
+
+@cache
+def intent_format() -> Format:
+    return format_of(Intent)
+
+
+class Vetting:
+    """Judges a list of removals against the document, the request and the caller's restriction."""
+
+    def __init__(self, document: Any, request: Sequence[Message], may_remove: MayRemove) -> None:
+        if isinstance(may_remove, str | bool):
+            raise UsageError("may_remove is a list of paths, empty to allow none, or a function.")
+        self._document = document
+        self._may_remove = may_remove
+        asked = [_text(m.get("content")) for m in request if m["role"] == "user"]
+        self._asked = [f" {_words(text)} " for text in asked]
+
+    def schema(self) -> Schema:
+        """The schema of the intent. Where they are few, it offers the places to choose from."""
+        choices: list[str] = []
+        for pointer in filter(self._is_allowed, _places(self._document, ())):
+            if len(choices) == _MOST_CHOICES:
+                return intent_format().shown
+            choices.append(pointer)
+        bounds: Any = (
+            {"removals/*/at": {"enum": choices}} if choices else {"removals": {"maxItems": 0}}
+        )
+        return intent_format().narrowed(bounds)
+
+    def vet(self, intent: Intent) -> tuple[list[Removal], list[Problem]]:
+        removals: dict[str, Removal] = {}
+        problems = []
+        for listed in intent["removals"]:
+            at = pointers.join(pointers.split(listed["at"]))
+            try:
+                removals[at] = Removal(at, listed["quote"], self._removable(at, listed["quote"]))
+            except ValueError as error:
+                problems.append(Problem(f"{at or 'The document'} {error}", "", "removals"))
+        return list(removals.values()), problems
+
+    def _removable(self, at: str, quote: str) -> Any:
+        found = self._document
+        try:
+            for part in pointers.split(at):
+                if isinstance(found, list) and not re.fullmatch("0|[1-9][0-9]*", part):
+                    raise KeyError(part)
+                found = child(found, part)
+        except LookupError:
+            raise ValueError("does not exist. Point at an existing item or field.") from None
+        if not at or (isinstance(found, list) and found and not at.rpartition("/")[2].isdecimal()):
+            raise ValueError("cannot be removed whole. Name what is to go one by one.")
+        if not self._is_allowed(at):
+            raise ValueError("may not be removed.")
+        if not _words(quote) or not any(_quotes(text, _words(quote)) for text in self._asked):
+            raise ValueError(f"is listed with the quote {quote!r}, which is not in the request.")
+        return found
+
+    def _is_allowed(self, pointer: str) -> bool:
+        if self._may_remove is None:
+            return True
+        if callable(self._may_remove):
+            return bool(self._may_remove(pointer))
+        parts = pointers.split(pointer)
+        return any(
+            len(path) <= len(parts)
+            and all(a in ("*", b) for a, b in zip(path, parts, strict=False))
+            for path in map(pointers.split, self._may_remove)
+        )
+
+
+def _places(data: Any, at: Parts) -> Iterator[str]:
+    if at and (isinstance(at[-1], int) or not isinstance(data, list)):
+        yield pointers.join(at)
+    if isinstance(data, dict | list):
+        for name, inner in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _places(inner, (*at, name))
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list | tuple):
+        return " ".join(part.get("text", "") for part in content if isinstance(part, dict))
+    return str(content or "")
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def _quotes(text: str, words: str) -> bool:
+    """Whole words must match, except in scripts that put no space between them."""
+    is_unspaced = re.search("[\u0e00-\u0eff\u2e80-\u9fff]", words)
+    return (words if is_unspaced else f" {words} ") in text
