@@ -172,6 +172,12 @@ def test_a_judge_without_a_clear_yes_refuses(reply):
     assert not Pipeline(str, checks=[b.judge(ScriptedModel([reply] * 3), "Polite")]).parse("Hi").ok
 
 
+def test_a_judge_with_a_named_model_can_be_pickled():
+    assert (
+        pickle.loads(pickle.dumps(b.judge("openai:any", "Polite", name="tone"))).__name__ == "tone"
+    )
+
+
 def test_a_judge_whose_provider_fails_raises():
     model = ScriptedModel([Reply("", error=ModelError("Down", 503))])
     with pytest.raises(ModelError):

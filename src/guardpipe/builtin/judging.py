@@ -44,7 +44,8 @@ def judge(
     Each costs one call, counted in the run's usage and limits. Only a clear yes passes: a verdict
     that cannot be read refuses, and a provider's failure raises `ModelError`.
     """
-    apply = partial(_judge, model=as_model(model))
+    as_model(model)  # A mistake shows now, but a name stays a name, which can be pickled.
+    apply = partial(_judge, model=model)
     return make_rule(name, path, apply, requirement=requirement, source=source)
 
 
