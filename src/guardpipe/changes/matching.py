@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from guardpipe.changes.likeness import Usual, alike
 from guardpipe.errors import UsageError
+
+if TYPE_CHECKING:
+    from guardpipe.changes.likeness import Usual
 
 Key: TypeAlias = str | Callable[[Any], Any]
 """What identifies an item: a field's name, or a function of the item as JSON data."""
@@ -127,6 +129,8 @@ class Matcher:
     def _pair_alike(self, view: Callable[[Any], Any]) -> None:
         if not (self.old and self.new):
             return
+        from guardpipe.changes.likeness import Usual, alike  # Compiles patterns as it loads.
+
         old = {index: view(self.before[index]) for index in self.old}
         new = {index: view(self.after[index]) for index in self.new}
         if view not in self._usual:
