@@ -1,1 +1,1 @@
-"""A trip planner: the reference plugin for guardpipe."""
+"""A trip planner: the reference plugin for guardpipe. Start at `guardpipe_trip.planner`."""

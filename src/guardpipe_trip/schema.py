@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, WithJsonSchema, computed_field
 
 from guardpipe import ByCode
-from guardpipe_trip.facts import Destination, MonthClimate, Phrase, Source
+from guardpipe_trip.facts import Destination, Money, MonthClimate, Phrase, Source
 
 MAX_DAYS = 30
 MAX_TRAVELLERS = 20
@@ -29,7 +29,8 @@ SECTION_TITLES = {
 }
 
 Clock = Annotated[str, Field(pattern="^([01][0-9]|2[0-3]):[0-5][0-9]$")]
-Amount = Annotated[Decimal, WithJsonSchema({"type": "number"})]
+Amount = Annotated[Decimal, Field(gt=-(10**18), lt=10**18), WithJsonSchema({"type": "number"})]
+AllowanceLabel = Literal["Local transport", "Shopping and extras"]
 RowKind = Literal["visit", "meal", "journey", "flight", "night"]
 
 
@@ -63,12 +64,17 @@ class Price(BaseModel):
     currency: str
     note: str = ""
 
+    @staticmethod
+    def of(money: Money | None, times: int = 1) -> "Price | None":
+        """Turn a verified price, if there is one, into a price to show."""
+        return Price(amount=money.amount * times, currency=money.currency) if money else None
+
 
 class Overview(BaseModel):
     summary: str = Field(description="What the traveller will do, with no figures")
 
 
-class MonthScore(MonthClimate, frozen=True):
+class MonthScore(MonthClimate):
     """A month's climate figures, and the score out of 100 that follows from them."""
 
     month: int
@@ -175,9 +181,13 @@ class Line(Price):
     clamped: ByCode[bool] = False
 
 
+class Allowance(Line):
+    label: AllowanceLabel
+
+
 # The model suggests the allowances. The costs are the itinerary's verified prices, added up.
 class Budget(BaseModel):
-    allowances: list[Line] = Field(description="Spending money for one person for one day")
+    allowances: list[Allowance] = Field(description="Spending money for one person for one day")
     costs: ByCode[list[Line]] = []
     currency: ByCode[str] = ""
     subtotal: ByCode[Decimal] = Decimal(0)

@@ -1,5 +1,6 @@
 """Verified facts: their types, and the packs that hold them."""
 
+from guardpipe_trip.facts.distance import kilometres
 from guardpipe_trip.facts.loading import data_folder, load_pack, load_packs
 from guardpipe_trip.facts.types import (
     HOME,
@@ -36,6 +37,7 @@ __all__ = [
     "Source",
     "VisaRule",
     "data_folder",
+    "kilometres",
     "load_pack",
     "load_packs",
 ]

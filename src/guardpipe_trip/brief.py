@@ -1,0 +1,149 @@
+"""The context of every rule: what was asked for, and the facts to answer it from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+
+from attrs import frozen
+
+from guardpipe_trip.facts import (
+    HOME,
+    LODGING,
+    Destination,
+    Pack,
+    Place,
+    PlaceKind,
+    Route,
+    kilometres,
+)
+from guardpipe_trip.facts.countries import country_name
+from guardpipe_trip.names import PARTICLES, Names, fold
+from guardpipe_trip.schema import Itinerary, TripRequest
+
+DEFAULT_DAYS = 3
+
+# For each kind, how many places the model is shown: at least, for each day, and at most.
+_SHORTLIST: dict[PlaceKind, tuple[int, int, int]] = {
+    "sight": (12, 4, 48),
+    "activity": (6, 2, 16),
+    "food": (12, 3, 36),
+    "hotel": (3, 0, 3),
+    "airport": (1, 0, 1),
+}
+_UNWANTED = re.compile(r"\b(?:no|not|without|avoid|skip|hate|dislike|don['’]?t)\b[^,.;]*", re.I)
+_FILLER = PARTICLES | {"in", "to", "for", "with", "from", "my", "we", "day", "one", "two", "three"}
+
+
+@frozen
+class Brief:
+    """A request and its destination's facts.
+
+    Attributes:
+        wishes: More words to choose places by, such as those of an edit.
+        itinerary: The itinerary so far. Its places stay on offer, and the budget prices it.
+    """
+
+    request: TripRequest
+    pack: Pack
+    wishes: str = ""
+    itinerary: Itinerary | None = None
+
+    @property
+    def destination(self) -> Destination:
+        return self.pack.destination
+
+    @property
+    def days(self) -> int:
+        return self.request.days or DEFAULT_DAYS
+
+    @property
+    def travellers(self) -> int:
+        return self.request.travellers or 1
+
+    @cached_property
+    def route(self) -> Route | None:
+        """The verified flights from the traveller's origin, if there are any."""
+        origin = fold(self.request.origin or "")
+        routes = self.pack.routes
+        return next((r for r in routes if origin in (fold(r.origin), fold(r.code))), None)
+
+    @property
+    def airport(self) -> Place | None:
+        if self.route:
+            return self.pack.by_id[self.route.airport]
+        return next(iter(self.shortlist("airport")), None)
+
+    @cached_property
+    def known_names(self) -> Names:
+        """Every name that prose may use."""
+        places, destination = self.pack.places, self.destination
+        return Names(
+            [
+                *(place.name for place in places),
+                *dict.fromkeys(place.area for place in places),
+                destination.name,
+                *destination.aliases,
+                country_name(destination.country),
+                self.request.origin or "",
+            ]
+        )
+
+    def date_of(self, day: int) -> date | None:
+        """Return the date of the day with this index, if the traveller gave a start."""
+        return self.request.start and self.request.start + timedelta(days=day)
+
+    def clock_change(self, place: str) -> int:
+        """Return the minutes by which clocks go forward on the flight that ends at `place`."""
+        if self.route is None:
+            return 0
+        mid_month = date(date.today().year, self.request.month or 1, 15)
+        day = self.date_of(self.days - 1 if place == HOME else 0) or mid_month
+        origin_noon = datetime.combine(day, time(12), self.route.timezone)
+        destination_noon = datetime.combine(day, time(12), self.destination.timezone)
+        ahead = (origin_noon - destination_noon) // timedelta(minutes=1)
+        return -ahead if place == HOME else ahead
+
+    def name_of(self, place: str) -> str:
+        """Return the name for a grounded id."""
+        if place == HOME:
+            return self.route.origin if self.route else "Home"
+        return "Your accommodation" if place == LODGING else self.pack.by_id[place].name
+
+    def shortlist(self, *kinds: PlaceKind) -> list[Place]:
+        """Return the places of these kinds that the model is shown, the most relevant first."""
+        return [place for place in self._shortlist if place.kind in kinds]
+
+    @cached_property
+    def _shortlist(self) -> list[Place]:
+        text = f"{self.request.text}. {self.wishes}"
+        ignored = _words([self.destination.name]) | _FILLER
+        wanted = _words([_UNWANTED.sub("", text)]) - ignored
+        unwanted = _words(_UNWANTED.findall(text)) - ignored - wanted
+
+        def rank(place: Place) -> tuple[int, float]:
+            words = _words([place.name, place.area, *place.tags])
+            described = place.summary or place.wikipedia
+            return (
+                len(words & unwanted) - len(words & wanted),
+                -1 if described else kilometres(place, self.destination),
+            )
+
+        days = self.itinerary.days if self.itinerary else []
+        planned = {row.place for day in days for row in day.rows}
+        room = {
+            kind: min(max(least, each * self.days), most)
+            for kind, (least, each, most) in _SHORTLIST.items()
+        }
+        chosen = []
+        for place in sorted(self.pack.places, key=rank):
+            if room[place.kind] > 0 or place.id in planned:
+                chosen.append(place)
+            room[place.kind] -= 1
+        return chosen
+
+
+def _words(texts: Iterable[str]) -> set[str]:
+    return {re.sub("(?<=ch)es$|(?<=..)s$", "", word) for word in fold(" ".join(texts)).split()}

@@ -1,0 +1,54 @@
+"""The `guardpipe-trip` command.
+
+Each command is a module with `add_arguments(parser)` and `run(args)`, which returns the exit code.
+Its docstring is its help. It imports what is heavy inside `run`, so that `--help` is quick.
+"""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from guardpipe import ModelError, UsageError
+from guardpipe.cli import printable
+from guardpipe_trip.errors import TripError
+
+COMMANDS = ("plan", "demo", "pack")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit code."""
+    args = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        code: int = args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Or Python would complain of the closed pipe again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (TripError, UsageError, ModelError) as error:
+        print(printable(f"guardpipe-trip: {error}"), file=sys.stderr)
+        return 1
+    return code
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="guardpipe-trip", description="Plan a trip in which the model never states a fact."
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"guardpipe_trip.cli.{name}")
+        summary = (module.__doc__ or "").partition("\n")[0].split("`: ")[-1]
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser

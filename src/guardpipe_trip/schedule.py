@@ -1,0 +1,161 @@
+"""The itinerary's clock, and the checks on it. They refuse and never rewrite.
+
+Times are minutes from the first day's midnight, on the clock of wherever the traveller is. A
+flight changes the clock, so it can end before it starts; what follows is compared with its end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from guardpipe import Problem
+from guardpipe_trip.brief import Brief
+from guardpipe_trip.facts import HOME
+from guardpipe_trip.schema import Day, Itinerary, Row
+
+HOUR = 60
+DAY = 24 * HOUR
+_EVENING = 18 * HOUR
+_DEAD_OF_NIGHT = 3 * HOUR
+_DAWN = 5 * HOUR
+
+
+class Span(NamedTuple):
+    """When the row at `position` of the day at index `day` starts and ends."""
+
+    row: Row
+    day: int
+    position: int
+    start: int
+    end: int
+
+    @property
+    def at(self) -> str:
+        return f"/days/{self.day}/rows/{self.position}"
+
+
+def minutes_of(time: str) -> int:
+    """Read "09:30"."""
+    return int(time[:2]) * HOUR + int(time[3:])
+
+
+def clock(minutes: int) -> str:
+    """Write "09:30", whichever day it is."""
+    return f"{minutes % DAY // HOUR:02}:{minutes % HOUR:02}"
+
+
+def spans(day: Day, brief: Brief, index: int = 0) -> list[Span]:
+    """Place a day's rows in time. A row in the small hours, after the evening, is past midnight."""
+    placed: list[Span] = []
+    for position, row in enumerate(day.rows):
+        start = minutes_of(row.start)
+        if start < _DAWN and placed and placed[-1].end >= index * DAY + _EVENING:
+            start += DAY
+        start += index * DAY
+        change = brief.clock_change(row.place) if row.kind == "flight" else 0
+        placed.append(Span(row, index, position, start, start + row.minutes + change))
+    return placed
+
+
+def timeline(itinerary: Itinerary, brief: Brief) -> list[Span]:
+    """Place every row of the trip in time."""
+    return [span for index, day in enumerate(itinerary.days) for span in spans(day, brief, index)]
+
+
+def night_of(span: Span) -> int:
+    """Return the index of the day that a night follows. One that starts at 01:00 is yesterday's."""
+    return (span.start - DAY // 2) // DAY
+
+
+def no_overlap(day: Day, brief: Brief) -> Iterator[Problem]:
+    """Require each row to start no sooner than the one before it ends."""
+    for before, after in pairwise(spans(day, brief)):
+        if after.start < before.end:
+            yield Problem(_clash(before, after), at=f"/rows/{after.position}/start")
+
+
+def no_overnight_overlap(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
+    """Require each day to start no sooner than the night or journey before it ends."""
+    for before, after in pairwise(timeline(itinerary, brief)):
+        if before.day != after.day and after.start < before.end:
+            yield Problem(_clash(before, after), at=f"{after.at}/start")
+
+
+def one_night_a_day(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
+    """Require one night after each day but the last, unless it is spent travelling."""
+    trip = timeline(itinerary, brief)
+    home = min((span.day for span in _flights(trip) if span.row.place == HOME), default=None)
+    last = len(itinerary.days) - 1 if home is None else home
+    for index in range(len(itinerary.days)):
+        midnight = (index + 1) * DAY
+        nights = [span for span in trip if span.row.kind == "night" and night_of(span) == index]
+        travelling = any(
+            span.start < midnight + _DAWN and span.end > midnight + _DEAD_OF_NIGHT
+            for span in trip
+            if span.row.kind in ("flight", "journey")
+        )
+        if len(nights) > 1:
+            yield Problem(f"Day {index + 1} has {len(nights)} nights; write one.", nights[1].at)
+        elif not nights and not travelling and index < last:
+            message = f"Day {index + 1} has no night. End it with a night row at a hotel."
+            yield Problem(message, at=f"/days/{index}")
+
+
+def no_empty_day(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
+    """Require rows on every day that a flight does not run into."""
+    landings = [span.end for span in _flights(timeline(itinerary, brief))]
+    for index, day in enumerate(itinerary.days):
+        earlier_rows = (row for before in itinerary.days[:index] for row in before.rows)
+        flown = sum(row.kind == "flight" for row in earlier_rows)
+        if not day.rows and not any(end > index * DAY for end in landings[:flown]):
+            yield Problem(f"Day {index + 1} is empty. Give it rows.", at=f"/days/{index}")
+
+
+def flight_home(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
+    """Require a trip that flies out to fly home, with everything else between the two."""
+    trip = timeline(itinerary, brief)
+    out = [span for span in _flights(trip) if span.row.place != HOME]
+    home = [span for span in _flights(trip) if span.row.place == HOME]
+    if out and not home:
+        message = f'The trip flies out but not back. End the last day with a flight to "{HOME}".'
+        yield Problem(message, at=f"/days/{len(itinerary.days) - 1}")
+    if home and not out:
+        yield Problem("The trip flies home but never out. Start it with the flight.", at="/days/0")
+    if out and not all(span.row.kind == "journey" for span in trip[: trip.index(out[0])]):
+        yield Problem("Only a journey to the airport may come before the flight out.", out[0].at)
+    if home and home[-1] is not trip[-1]:
+        yield Problem("The flight home must be the last row of the trip.", at=home[-1].at)
+
+
+def no_flight_twice(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
+    """Refuse a second flight out or home. The first out and the last home are the ones to keep."""
+    flights = _flights(timeline(itinerary, brief))
+    out = [span for span in flights if span.row.place != HOME]
+    home = [span for span in flights if span.row.place == HOME]
+    for span in [*out[1:], *home[:-1]]:
+        message = f'The flight to "{span.row.place}" is written twice. Remove it from this day.'
+        yield Problem(message, at=span.at)
+
+
+def flight_length(day: Day, brief: Brief) -> Iterator[Problem]:
+    """Require a flight to take the route's verified time."""
+    for position, row in enumerate(day.rows):
+        if row.kind == "flight" and brief.route:
+            minutes = brief.route.minutes_back if row.place == HOME else brief.route.minutes_out
+            if row.minutes != minutes:
+                yield Problem(f"This flight takes {minutes} minutes.", f"/rows/{position}/minutes")
+
+
+def _flights(trip: list[Span]) -> list[Span]:
+    return [span for span in trip if span.row.kind == "flight"]
+
+
+def _clash(before: Span, after: Span) -> str:
+    later_date = before.end // DAY > after.start // DAY
+    return (
+        f'The {after.row.kind} "{after.row.place}" starts at {after.row.start}, but the '
+        f'{before.row.kind} "{before.row.place}" before it ends at {clock(before.end)}'
+        f"{' on a later day' if later_date else ''}. Keep the rows in time order, with no overlap."
+    )
