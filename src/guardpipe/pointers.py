@@ -19,3 +19,8 @@ def split(pointer: str) -> Path:
         return ()
     parts = pointer.removeprefix("/").split("/")
     return tuple(part.replace("~1", "/").replace("~0", "~") for part in parts)
+
+
+def is_above(path: Path, other: Path) -> bool:
+    """Whether `other` lies strictly inside `path`."""
+    return len(path) < len(other) and other[: len(path)] == path

@@ -154,6 +154,18 @@ def replace_at(schema: Schema, path: pointers.Path, change: Callable[[Schema], S
     return {**changed, "$defs": definitions} if definitions else changed
 
 
+def find_at(schema: Schema, path: pointers.Path) -> list[Schema]:
+    """List the schemas at `path`: one for each branch that has it."""
+    found: list[Schema] = []
+
+    def note(node: Schema) -> Schema:
+        found.append(node)
+        return node
+
+    replace_at(schema, path, note)
+    return found
+
+
 def object_of(properties: Schema) -> Schema:
     """The schema of an object with exactly these properties."""
     return {

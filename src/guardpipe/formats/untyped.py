@@ -24,8 +24,6 @@ class SchemaFormat(Format):
     def __init__(self, schema: Any) -> None:
         try:
             schema = jiter.from_json(jiter.to_json(schema, allow_inf_nan=False, fallback=dict))
-            if isinstance(schema, dict) and "json-schema.org/" not in schema.get("$schema", ""):
-                schema.pop("$schema", None)
             self._validators: dict[Path, Any] = {(): _compile(schema)}
         except (TypeError, ValueError, jsonschema_rs.ReferencingError) as error:
             place = pointers.join(getattr(error, "instance_path", ()))
@@ -69,16 +67,11 @@ class SchemaFormat(Format):
 
     def _part(self, path: Path) -> Any:
         """Compile what the schema is sure to ask of the part at `path`."""
-        found: list[Any] = []
-
-        def note(holder: schemas.Schema) -> schemas.Schema:
-            name = path[-1]
-            found.append(holder.get("items" if name == "*" else "properties", {}))
-            if name != "*":
-                found[-1] = found[-1].get(name, {})
-            return holder
-
-        schemas.replace_at(self.schema, path[:-1], note)
+        holders = schemas.find_at(self.schema, path[:-1])
+        if path[-1] == "*":
+            found = [holder.get("items", {}) for holder in holders]
+        else:
+            found = [holder.get("properties", {}).get(path[-1], {}) for holder in holders]
         part = found[0] if len(found) == 1 else {"anyOf": found or [{}]}
         self._validators[path] = _compile({"allOf": [part], "$defs": self.schema.get("$defs", {})})
         return self._validators[path]

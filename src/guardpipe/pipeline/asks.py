@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
-from functools import partial
 from typing import Any
 
 from guardpipe import pointers
 from guardpipe.formats.schemas import Schema
 from guardpipe.pipeline.draft import Draft, overlaid
-from guardpipe.pipeline.entries import entries_schema, list_schema, partial_schema, read_entry
+from guardpipe.pipeline.entries import PartSchemas, Wanted, list_schema, read_entry
 from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot
 from guardpipe.pointers import Path
 from guardpipe.replies.pieces import Piece
@@ -73,6 +72,9 @@ class Ask(ABC):
 
     def begin(self) -> None:  # noqa: B027
         """Get the draft ready for the reply, now that the model has been shown it."""
+
+    def parts(self) -> PartSchemas:
+        return PartSchemas(self.told.schema, self.book.form.lists)
 
     def name(self, path: Path) -> str:
         return '"' + "/".join(path or [self.book.form.wrapper or ""]) + '"'
@@ -145,15 +147,15 @@ class Resume(Write):
             del self.draft.items(path)[start:]
 
     def schema(self) -> Schema | None:
-        lists: dict[Path, Any] = {}
+        wanted = {}
         for path, start in self._starts.items():
             bounds = list_schema(self.told.schema, path)
             indexes = range(start, bounds["maxItems"]) if "maxItems" in bounds else start
             if indexes == range(0):
                 return None
             least = max(bounds.get("minItems", 0) - start, 1)
-            lists[path] = partial(entries_schema, indexes=indexes, least=least)
-        return partial_schema(self.told.schema, lists, self._is_unwritten, self.book.form.lists)
+            wanted[path] = Wanted(indexes, least)
+        return self.parts().asking_for(wanted, self._is_unwritten)
 
     def instruction(self) -> str:
         lists = [
@@ -230,11 +232,8 @@ class Rewrite(Ask):
         self._wanted = dict.fromkeys(sorted(slots))
 
     def schema(self) -> Schema | None:
-        lists: dict[Path, Any] = {
-            path: partial(entries_schema, indexes=indexes, least=len(indexes))
-            for path, indexes in self._indexes().items()
-        }
-        return partial_schema(self.told.schema, lists, lambda path: False, self.book.form.lists)
+        wanted = {path: Wanted(indexes, len(indexes)) for path, indexes in self._indexes().items()}
+        return self.parts().asking_for(wanted, keep=lambda path: False)
 
     def instruction(self) -> str:
         lists = [

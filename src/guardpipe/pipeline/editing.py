@@ -18,7 +18,7 @@ from guardpipe.models.protocol import Message
 from guardpipe.pipeline import feedback, removals
 from guardpipe.pipeline.dialogue import ROOT, Dialogue
 from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.entries import changes_schema
+from guardpipe.pipeline.entries import PartSchemas
 from guardpipe.pipeline.feedback import Prompt
 from guardpipe.pipeline.guard import Verdict
 from guardpipe.pipeline.patch import Base, Patch, Unmergeable, shown
@@ -174,7 +174,9 @@ class Editing:
                 patch.written.pop(placed[0], None)
             return problems
 
-        schema = run.form.for_model(changes_schema(self._told.schema, book.form.lists))
+        schema = run.form.for_model(
+            PartSchemas(self._told.schema, book.form.lists).for_edit(patch.written)
+        )
         splitter = Splitter(book.form.lists, book.limits.nesting) if book.checked_lists else None
         heard = yield from self._dialogue.hear(messages, schema, splitter, take)
         problems = heard.problems or (yield from self._dialogue.take_rest(heard.text, take))[1]

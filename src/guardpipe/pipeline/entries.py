@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from guardpipe.formats import schemas
 from guardpipe.formats.schemas import Schema
 from guardpipe.formats.shape import Shape
-from guardpipe.pointers import Path
+from guardpipe.pipeline.rulebook import Slot
+from guardpipe.pointers import Path, is_above
 
 _MOST_PINNED = 16
+_INDEX = {"type": "integer", "minimum": 0}
+
+
+class Wanted(NamedTuple):
+    """The entries to ask for: at these indexes in turn, or from this index on."""
+
+    indexes: Sequence[int] | int
+    least: int
 
 
 def read_entry(data: Any) -> tuple[int, Any] | None:
@@ -19,101 +28,106 @@ def read_entry(data: Any) -> tuple[int, Any] | None:
     return (data["index"], data["item"]) if is_entry and type(data["index"]) is int else None
 
 
-def entries_schema(item: Any, indexes: Sequence[int] | int, least: int) -> Schema:
-    """The schema of a list of entries: at these indexes in turn, or from this index on."""
-
-    def entry(index: Schema) -> Schema:
-        return schemas.object_of({"index": {"type": "integer", **index}, "item": item})
-
-    if isinstance(indexes, int):
-        return {"type": "array", "items": entry({"minimum": indexes}), "minItems": least}
-    schema: Schema = {"type": "array", "minItems": least, "maxItems": len(indexes)}
-    if len(indexes) > _MOST_PINNED:
-        return schema | {"items": entry({"minimum": indexes[0], "maximum": indexes[-1]})}
-    if len(indexes) > 1:
-        # A small model cannot count, so where a grammar can do it for the model, let it.
-        schema["prefixItems"] = [entry({"enum": [index]}) for index in indexes]
-    return schema | {"items": entry({"enum": list(indexes)})}
-
-
 def list_schema(schema: Schema, path: Path) -> Schema:
     """The schema of the list at `path`."""
-    found: list[Schema] = []
-    schemas.replace_at(schema, path, lambda node: found.append(node) or node)  # type: ignore[func-returns-value]
+    found = schemas.find_at(schema, path)
     return next((node for node in found if "items" in node), found[0] if found else {})
 
 
-def partial_schema(
-    schema: Schema,
-    lists: dict[Path, Callable[[Any], Schema]],
-    keep: Callable[[Path], bool],
-    outermost: Sequence[Path],
-) -> Schema | None:
-    """Cut a schema down to the fields to `keep`, and `lists`, each made of its item's schema.
+class PartSchemas:
+    """Makes the schemas of replies that hold part of an output with these outermost lists."""
 
-    Returns `None` if nothing is left.
-    """
-    definitions = dict(schema.get("$defs", {}))
+    def __init__(self, schema: Schema, lists: Sequence[Path]) -> None:
+        self._schema = schema
+        self._lists = lists
+        self._definitions = dict(schema.get("$defs", {}))
 
-    def visit(node: Any, path: Path) -> Any:
-        if path in lists:
-            return lists[path](_defined(list_schema(schema, path).get("items", {}), definitions))
-        holds_list = any(len(p) > len(path) and p[: len(path)] == path for p in outermost)
-        if keep(path) or not holds_list:
-            return node if keep(path) else None
-        node = _object_branch(node, definitions)
-        fields = {name: visit(s, (*path, name)) for name, s in node.get("properties", {}).items()}
-        fields = {name: field for name, field in fields.items() if field is not None}
-        needed = {p[len(path)] for p in lists if p[: len(path)] == path}.union(
-            node.get("required", ())
-        )
-        required = [name for name in fields if name in needed]
-        return schemas.object_of(fields) | {"required": required} if fields else None
+    def asking_for(
+        self, wanted: Mapping[Path, Wanted], keep: Callable[[Path], bool]
+    ) -> Schema | None:
+        """Ask for some entries and for the fields to `keep`. Returns `None` if that is nothing."""
 
-    root = visit(schema, ())
-    return schemas.normalise({**root, "$defs": definitions}) if root else None
+        def visit(node: Any, path: Path) -> Any:
+            if path in wanted:
+                return self._entries(path, wanted[path])
+            if keep(path) or not any(is_above(path, other) for other in self._lists):
+                return node if keep(path) else None
+            record = self._record(node)
+            fields = {name: visit(s, (*path, name)) for name, s in record["properties"].items()}
+            fields = {name: field for name, field in fields.items() if field is not None}
+            needed = {other[len(path)] for other in wanted if is_above(path, other)}
+            required = [name for name in fields if name in needed.union(record.get("required", ()))]
+            return schemas.object_of(fields) | {"required": required} if fields else None
+
+        root = visit(self._schema, ())
+        return self._finished(root) if root else None
+
+    def for_edit(self, kept: Collection[Slot]) -> Schema:
+        """Make every field optional, and take entries that rewrite, insert or move items.
+
+        An index to which `narrow` gave `prefixItems` of its own is to be written, unless `kept`.
+        """
+
+        def visit(node: Any, path: Path, above: tuple[Any, ...]) -> Any:
+            if path in self._lists:
+                return self._changes(path, kept)
+            record = self._record(node)
+            fields = record.get("properties")
+            is_plain = Shape([node], self._definitions, {}).is_only("object")
+            if not (fields and is_plain) or any(fields is seen for seen in above):
+                return node
+            fields = {name: visit(s, (*path, name), (*above, fields)) for name, s in fields.items()}
+            lists = [name for name in fields if (*path, name) in self._lists]
+            return schemas.object_of(fields) | {
+                "required": [name for name in lists if "minItems" in fields[name]],
+                "additionalProperties": record.get("additionalProperties", False),
+            }
+
+        return self._finished(visit(self._schema, (), ()))
+
+    def _entries(self, path: Path, wanted: Wanted) -> Schema:
+        indexes, item = wanted.indexes, self._item(path)
+        schema: Schema = {"type": "array", "minItems": wanted.least}
+        if isinstance(indexes, int):
+            return schema | {"items": _entry({"minimum": indexes}, item)}
+        schema["maxItems"] = len(indexes)
+        if len(indexes) > _MOST_PINNED:
+            return schema | {"items": _entry({"minimum": indexes[0], "maximum": indexes[-1]}, item)}
+        # A small model cannot count, so where a grammar can do it for the model, let it.
+        own = self._own_schemas(path)
+        schema["prefixItems"] = [_entry({"enum": [i]}, own.get(i, item)) for i in indexes]
+        return schema | {"items": _entry({"enum": list(indexes)}, item)}
+
+    def _changes(self, path: Path, kept: Collection[Slot]) -> Schema:
+        item = self._item(path)
+        forms = [{"index": _INDEX, "item": item}, {"before": _INDEX, "item": item}]
+        forms.append({"before": _INDEX, "index": _INDEX})
+        schema = {"type": "array", "items": {"anyOf": list(map(schemas.object_of, forms))}}
+        own = self._own_schemas(path).items()
+        pinned = [_entry({"enum": [i]}, node) for i, node in own if (path, i) not in kept]
+        return schema | {"prefixItems": pinned, "minItems": len(pinned)} if pinned else schema
+
+    def _own_schemas(self, path: Path) -> dict[int, Any]:
+        prefix = list_schema(self._schema, path).get("prefixItems", ())
+        return {index: node for index, node in enumerate(prefix) if node}
+
+    def _item(self, path: Path) -> Any:
+        """Refer to a list's item schema, so that each form of entry need not repeat it."""
+        item = list_schema(self._schema, path).get("items", {})
+        if not isinstance(item, dict) or list(item) == ["$ref"]:
+            return item
+        name = f"Item_{self._lists.index(path)}"
+        self._definitions[name] = item
+        return {"$ref": f"#/$defs/{name}"}
+
+    def _record(self, node: Any) -> Schema:
+        """Look through references and a union with null for an object's own schema."""
+        nodes = Shape([node], self._definitions, {}).nodes
+        return next((inner for inner in nodes if "properties" in inner), {})
+
+    def _finished(self, root: Schema) -> Schema:
+        return schemas.normalise({**root, "$defs": self._definitions})
 
 
-def changes_schema(schema: Schema, outermost: Sequence[Path]) -> Schema:
-    """The schema of an edit's reply: every field optional, and entries in the outermost lists."""
-    definitions = dict(schema.get("$defs", {}))
-    index = {"type": "integer", "minimum": 0}
-
-    def visit(node: Any, path: Path, above: tuple[Any, ...]) -> Any:
-        if path in outermost:
-            item = _defined(list_schema(schema, path).get("items", {}), definitions)
-            forms = [{"index": index, "item": item}, {"before": index, "item": item}]
-            forms.append({"before": index, "index": index})
-            return {"type": "array", "items": {"anyOf": list(map(schemas.object_of, forms))}}
-        record = _object_branch(node, definitions)
-        fields = record.get("properties")
-        if not fields or any(fields is seen for seen in above) or _is_union(node, definitions):
-            return node
-        optional = {name: visit(s, (*path, name), (*above, fields)) for name, s in fields.items()}
-        others = record.get("additionalProperties", False)
-        return {"type": "object", "properties": optional, "additionalProperties": others}
-
-    return schemas.normalise({**visit(schema, (), ()), "$defs": definitions})
-
-
-def _defined(item: Any, definitions: Schema) -> Schema:
-    """Refer to an item's schema, so that each form of entry need not repeat it."""
-    name = f"Item{len(definitions)}"
-    definitions[name] = item
-    return (
-        item if isinstance(item, dict) and list(item) == ["$ref"] else {"$ref": f"#/$defs/{name}"}
-    )
-
-
-def _is_union(node: Any, definitions: Schema) -> bool:
-    return not Shape([node], definitions, {}).is_only("object")
-
-
-def _object_branch(node: Any, definitions: Schema) -> Schema:
-    """Look through references and a union with null for the object's own schema."""
-    plain = schemas.inline(node, definitions)
-    if "properties" in plain:
-        return plain
-    branches = [*plain.get("anyOf", ()), *plain.get("oneOf", ()), *plain.get("allOf", ())]
-    found = (_object_branch(branch, definitions) for branch in branches)
-    return next((branch for branch in found if branch), {})
+def _entry(index: Schema, item: Any) -> Schema:
+    return schemas.object_of({"index": {"type": "integer", **index}, "item": item})

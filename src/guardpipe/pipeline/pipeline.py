@@ -66,7 +66,7 @@ class Pipeline(Generic[T, C]):
         *,
         steps: Sequence[Step[Any, C] | Each] = (),
         checks: Sequence[Check[Any, C] | Each] = (),
-        repairs: Sequence[Repair[Any, C] | RepairOptions[Any, C]] = (),
+        repairs: Sequence[Repair[Any, C] | RepairOptions] = (),
         name: str | None = None,
         retries: int = 1,
         context_type: TypeForm[C] = ...,
@@ -82,7 +82,7 @@ class Pipeline(Generic[T, C]):
         *,
         steps: Sequence[Step[T, C] | Each] = (),
         checks: Sequence[Check[T, C] | Each] = (),
-        repairs: Sequence[Repair[T, C] | RepairOptions[T, C]] = (),
+        repairs: Sequence[Repair[T, C] | RepairOptions] = (),
         name: str | None = None,
         retries: int = 1,
         context_type: TypeForm[C] = ...,
@@ -128,6 +128,18 @@ class Pipeline(Generic[T, C]):
     @property
     def name(self) -> str:
         return self._book.name
+
+    @property
+    def steps(self) -> tuple[Step[T, C] | Each, ...]:
+        return tuple(self._options["steps"])
+
+    @property
+    def checks(self) -> tuple[Check[T, C] | Each, ...]:
+        return tuple(self._options["checks"])
+
+    @property
+    def repairs(self) -> tuple[Repair[T, C] | RepairOptions, ...]:
+        return tuple(self._options["repairs"])
 
     @property
     def context_type(self) -> Any:

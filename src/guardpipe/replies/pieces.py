@@ -6,7 +6,7 @@ import re
 from collections.abc import Generator, Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
-from guardpipe.pointers import Path
+from guardpipe.pointers import Path, is_above
 from guardpipe.replies.prose import TAGS
 from guardpipe.replies.syntax import DOUBLE_QUOTED, Decoded, Unreadable, decode
 
@@ -43,7 +43,7 @@ def pieces_of(data: Any, lists: tuple[Path, ...], path: Path = ()) -> Iterator[P
 
 
 def _holds_list(path: Path, lists: tuple[Path, ...]) -> bool:
-    return any(len(path) < len(other) and other[: len(path)] == path for other in lists)
+    return any(is_above(path, other) for other in lists)
 
 
 class _Lost(Exception):
