@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Sequence
-from typing import Any, Generic, Protocol, TypeAlias
+from typing import Any, Generic, TypeAlias
 
 from attrs import frozen
 from typing_extensions import TypeVar
@@ -12,9 +12,7 @@ from guardpipe.errors import UsageError
 from guardpipe.results import Problem
 
 T = TypeVar("T")
-T_contra = TypeVar("T_contra", contravariant=True)
 C = TypeVar("C", default=Any)
-C_contra = TypeVar("C_contra", contravariant=True)
 
 REPAIR_TIMEOUT = 30.0
 
@@ -29,41 +27,18 @@ class Settled(Generic[T]):
     problems: Sequence[str | Problem] = ()
 
 
+# Callables, not Protocol classes: with those, mypy cannot infer a lambda or a mixed list of rules.
 _StepOutput: TypeAlias = T | Settled[T] | Awaitable[T | Settled[T]]
 _CheckOutput: TypeAlias = Reasons | Awaitable[Reasons] | AsyncIterable[str | Problem]
+_RepairOutput: TypeAlias = T | Awaitable[T]
 
-
-class _Step(Protocol[T]):
-    def __call__(self, value: T, /) -> _StepOutput[T]: ...
-
-
-class _StepWithContext(Protocol[T, C_contra]):
-    def __call__(self, value: T, context: C_contra, /) -> _StepOutput[T]: ...
-
-
-class _Check(Protocol[T_contra]):
-    def __call__(self, value: T_contra, /) -> _CheckOutput: ...
-
-
-class _CheckWithContext(Protocol[T_contra, C_contra]):
-    def __call__(self, value: T_contra, context: C_contra, /) -> _CheckOutput: ...
-
-
-class _Repair(Protocol[T]):
-    def __call__(self, value: T, /) -> T | Awaitable[T]: ...
-
-
-class _RepairWithContext(Protocol[T, C_contra]):
-    def __call__(self, value: T, context: C_contra, /) -> T | Awaitable[T]: ...
-
-
-Step: TypeAlias = _Step[T] | _StepWithContext[T, C]
+Step: TypeAlias = Callable[[T], _StepOutput[T]] | Callable[[T, C], _StepOutput[T]]
 """Settles what code owns, and returns the value. It must be idempotent, and is never skipped."""
 
-Check: TypeAlias = _Check[T] | _CheckWithContext[T, C]
+Check: TypeAlias = Callable[[T], _CheckOutput] | Callable[[T, C], _CheckOutput]
 """Reads the value and returns its reasons to refuse it, in words for the model."""
 
-Repair: TypeAlias = _Repair[T] | _RepairWithContext[T, C]
+Repair: TypeAlias = Callable[[T], _RepairOutput[T]] | Callable[[T, C], _RepairOutput[T]]
 """Improves a copy of a value that passed. If anything goes wrong it is dropped."""
 
 
@@ -76,12 +51,12 @@ class Each:
 
 
 @frozen
-class RepairOptions(Generic[T, C]):
+class RepairOptions:
     """A repair with its options. Made by `repair`."""
 
-    rule: Repair[T, C]
+    rule: Callable[..., Any]
     timeout: float = REPAIR_TIMEOUT
-    keep_if: Callable[[T, T], bool | Awaitable[bool]] | None = None
+    keep_if: Callable[..., Any] | None = None
 
 
 def each(path: str, rule: Callable[..., Any]) -> Each:
@@ -96,11 +71,11 @@ def each(path: str, rule: Callable[..., Any]) -> Each:
 
 
 def repair(
-    rule: Repair[T, C],
+    rule: Repair[Any],
     *,
     timeout: float = REPAIR_TIMEOUT,
-    keep_if: Callable[[T, T], bool | Awaitable[bool]] | None = None,
-) -> RepairOptions[T, C]:
+    keep_if: Callable[[Any, Any], bool | Awaitable[bool]] | None = None,
+) -> RepairOptions:
     """Give a repair its own timeout in seconds, or a further test `keep_if(before, after)`."""
     if not isinstance(timeout, int | float) or not timeout > 0:
         raise UsageError(f"A repair's timeout is a number of seconds above zero, not {timeout!r}.")
