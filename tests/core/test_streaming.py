@@ -379,6 +379,14 @@ def test_the_verdict_is_that_of_parse_wherever_the_chunks_are_cut(days, write, f
     assert not parsed.ok or result.value == parsed.value
 
 
+@pytest.mark.parametrize("text", ["{{}", '{{"days": []}}', '{"items": [[1], "x"]} [[2]]'])
+def test_a_garbled_stream_is_refused_as_parse_refuses_it(text):
+    pipeline = Pipeline(list[list[int]], checks=[each("", lambda item: None)], retries=0)
+
+    assert not pipeline.run(ScriptedModel([text], chunk_size=1), "Plan").ok
+    assert not pipeline.parse(text).ok
+
+
 def test_a_surrogate_pair_may_be_split_between_chunks():
     model = ScriptedModel(
         [Reply(chunks=['{"title": "T", "days": [{"city": "\ud83c', '\udf75", "hours": 1}]}'])]

@@ -78,7 +78,8 @@ def _may_hold(raw: bytes, names: frozenset[str]) -> bool:
     """Whether one of these keys could be in the text, spelled with escapes or not."""
     if not names:
         return False
-    return b"\\u" in raw or b"\\/" in raw or any(jiter.to_json(name) in raw for name in names)
+    is_escaped = b"\\" in raw and (b"\\u" in raw or b"\\/" in raw)
+    return is_escaped or any(jiter.to_json(name) in raw for name in names)
 
 
 class _Screen:

@@ -123,7 +123,7 @@ class Splitter:
     def _key(self) -> _Reading[str]:
         yield from self._next()
         text = yield from self._take()
-        if self._text[self._at] != ":":
+        if (yield from self._skip("")) != ":":
             raise _Lost
         self._at += 1
         return str(next(iter(decode(f"{{{text}:0}}", 1).data)))

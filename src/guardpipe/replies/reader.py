@@ -31,7 +31,7 @@ def read_json(text: str, form: Format, load: Load, nesting: int) -> Loaded:
     bare = prose.unfenced(prose.after_reasoning(text))
     if not bare:
         raise _empty()
-    if bare[0] not in "[{" and (decoded := _decode_scalar(bare, shape, nesting)):
+    if decoded := decode_strict(bare, nesting) or _decode_scalar(bare, shape, nesting):
         start = text.rindex(bare)
         wrappings = prose.wrappings(text, start, start + len(bare), _reasoned(text))
         return _after(list(wrappings), _unwrap(decoded, form, load))
@@ -49,7 +49,7 @@ def read_json(text: str, form: Format, load: Load, nesting: int) -> Loaded:
             if answer and not same(answer[0].data, found.data):
                 raise two_answers()
             answer = (found, start, end)
-        elif _is_attempt(span, found, shape):
+        elif _is_attempt(span, found, form):
             rival = rival or found
         else:
             stray = stray or found
@@ -70,13 +70,10 @@ def _reasoned(text: str) -> int:
 def _decode_scalar(text: str, shape: Shape, nesting: int) -> Decoded | None:
     if any(text in node.get("enum", ()) for node in shape.nodes) and not text[0].isdigit():
         return Decoded(text, None, ("bare_word",))
+    if text[0] not in "'\"" and text not in ("True", "False", "None"):
+        return None
     try:
-        # Only a string is worth a loose reading; prose would be tokenised in vain.
-        return (
-            decode(text, nesting)
-            if text[0] in "'\"" or len(text) < 6
-            else decode_strict(text, nesting)
-        )
+        return decode(text, nesting)
     except Unreadable:
         return None
 
@@ -131,14 +128,17 @@ def _is_echo(data: Any, shape: Shape) -> bool:
     return described or data.get("type") == "object"
 
 
-def _is_attempt(span: str, found: Loaded | Unreadable, shape: Shape) -> bool:
+def _is_attempt(span: str, found: Loaded | Unreadable, form: Format) -> bool:
     """Whether JSON that does not fit was still meant as the answer, or as part of it."""
     if isinstance(found, Unreadable) and (
         found.cause == "schema_echo" or re.search(r"[:,\[]\s*<[\w ]+>", span)
     ):
         return False
-    if names := shape.names.keys() | shape.item.names.keys():
-        return not names.isdisjoint(re.findall(r"[{,]\s*+[\"'“]?([^\"'”:,{]*+)[\"'”]?\s*+:", span))
+    shape = form.shape
+    keys = re.findall(r"[{,]\s*+[\"'“]?([^\"'”:,{]*+)[\"'”]?\s*+:", span)
+    names = shape.names.keys() | shape.item.names.keys()
+    if names or form.wrapper in keys:
+        return form.wrapper in keys or not names.isdisjoint(keys)
     if span[0] == "[" and not re.fullmatch(r"\[\d+\]", span):
         return shape.allows("array")
     return span[0] == "{" and shape.allows("object")

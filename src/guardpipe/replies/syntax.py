@@ -13,8 +13,11 @@ DOUBLE_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 SINGLE_QUOTED = r"'(?:[^'\\]++|\\.)*+'"
 COMMENT = r"//[^\n]*+|#[^\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/"
 
+_CLEAN = r'"[^"\\\x00-\x1f]*+"'
 _TOKEN = (
-    rf"(?P<string>{DOUBLE_QUOTED}|{SINGLE_QUOTED})|(?P<comment>{COMMENT})|(?P<word>[^\W\d]\w*+)"
+    # A run of members that are strict already passes as one token, which is much quicker.
+    rf'(?:{_CLEAN}:\s*+(?:{_CLEAN}|[0-9]++),\s*+(?="))++'
+    rf"|(?P<string>{DOUBLE_QUOTED}|{SINGLE_QUOTED})|(?P<comment>{COMMENT})|(?P<word>[^\W\d]\w*+)"
     r"|(?P<space>\s++)|[-+\d][\w+-]*+(?:\.(?!\.)[\w+-]*+)?|\.{3}|[\"'].*+|/\*.*+|."
 )
 _OMISSION = r"(?i)\.\.\.|…|\b(more|rest|remaining|omitted|etc|so on|continue[sd]?|repeat|others?)\b"
