@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncIterable, Callable, Iterator
+from collections.abc import AsyncIterable, Callable
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 from guardpipe import pointers
@@ -16,6 +17,9 @@ from guardpipe.pipeline.driver import Call, Flow
 from guardpipe.pointers import Path
 from guardpipe.results import Kind
 from guardpipe.rules import Each, RepairOptions
+
+Timed = tuple[Any, float]
+"""What a rule returned, and the seconds that it took."""
 
 NO_CONTEXT: Any = type("NoContext", (), {"__repr__": lambda self: "..."})()
 
@@ -37,7 +41,7 @@ class Function:
         if self._is_async:
             return (yield Call(self._acall, args, True, budget))
         returned = yield Call(self._call, args, False, budget)
-        if hasattr(type(returned), "__await__") or hasattr(type(returned), "__aiter__"):
+        if _is_pending(returned):
             return (yield Call(self._finish, (returned,), True, budget))
         return returned
 
@@ -105,16 +109,50 @@ class Rule(ContextFunction):
         self._template = pointers.join(self.path).replace("%", "%%").replace("/*", "/%s")
         self._wildcards = [index for index, name in enumerate(self.path) if name == "*"]
 
+    def apply_to_all(self, budget: Budget, values: list[Any], context: Any) -> Flow[list[Timed]]:
+        """Apply a check to each value in turn. A sync one does them all in one call."""
+        extra = (context,) if self.takes_context else ()
+        timed: list[Timed] = []
+        if not self._is_async:
+            timed = yield Call(self._call_all, (budget, values, extra), False, budget)
+        for index, value in enumerate(values):
+            if index == len(timed):
+                start = perf_counter()
+                timed.append(
+                    ((yield from self.call(budget, value, *extra)), perf_counter() - start)
+                )
+            elif timed[index][0] and _is_pending(timed[index][0]):
+                timed[index] = (
+                    (yield Call(self._finish, timed[index][:1], True, budget)),
+                    timed[index][1],
+                )
+        return timed
+
     def pointer(self, parts: Parts) -> str:
         """Name a place that `find` gave for `attributes`."""
+        if len(self._wildcards) == 1 and type(parts[-1]) is int:
+            return self._template % parts[-1]
         keys = [parts[index] for index in self._wildcards]
         return self._template % tuple(k if type(k) is int else pointers.join([k])[1:] for k in keys)
 
     def _call(self, *args: Any) -> Any:
         returned = self.function(*args)
         # A generator does its work when it is read, which has to be here and not in the flow.
-        is_lazy = self.kind == "check" and returned is not None and isinstance(returned, Iterator)
-        return list(returned) if is_lazy else returned
+        return (
+            list(returned) if self.kind == "check" and hasattr(returned, "__next__") else returned
+        )
+
+    def _call_all(self, budget: Budget, values: list[Any], extra: tuple[Any, ...]) -> list[Timed]:
+        timed = []
+        start = perf_counter()
+        for value in values:
+            if budget.seconds_left() <= 0:
+                raise budget.out_of_time()
+            returned = self._call(value, *extra)
+            end = perf_counter()
+            timed.append((returned, end - start))
+            start = end
+        return timed
 
     async def _finish(self, returned: Any) -> Any:
         returned = await super()._finish(returned)
@@ -131,6 +169,11 @@ class RepairRule(Rule):
         super().__init__(options.rule, "repair", form)
         self.timeout = options.timeout
         self.keep_if = Function(options.keep_if, "keep_if") if options.keep_if else None
+
+
+def _is_pending(returned: Any) -> bool:
+    """Whether a function that did not look async turned out to be."""
+    return hasattr(returned, "__await__") or hasattr(returned, "__aiter__")
 
 
 def _name(function: Any) -> str:

@@ -158,17 +158,18 @@ class Guard:
         problems: list[Problem] = []
         before = None
         for check in checks:
-            found = find(root, check.attributes[len(scope.path) :], scope.at)
-            targets = [target for target in found if not _is_done(target[0], scope)]
+            targets = list(find(root, check.attributes[len(scope.path) :], scope.at))
+            if scope.done:
+                targets = [target for target in targets if not _is_done(target[0], scope)]
             if not targets:
                 continue
             if before is None:
                 before = self.form.snapshot(root)
-            for parts, value in targets:
-                start = perf_counter()
-                reasons = yield from check.apply(self.budget, value, self.context)
-                seconds, at = perf_counter() - start, check.pointer(parts)
-                if reasons is not None and (refusals := self._problems(check, reasons, at)):
+            values = [value for _, value in targets]
+            verdicts = yield from check.apply_to_all(self.budget, values, self.context)
+            for (parts, _), (reasons, seconds) in zip(targets, verdicts, strict=True):
+                at = check.pointer(parts)
+                if reasons not in (None, []) and (refusals := self._problems(check, reasons, at)):
                     problems += refusals
                     reason = self._reason(refusals)
                     self.fire(check.name, "check", "refused", at, seconds=seconds, reason=reason)
