@@ -33,7 +33,9 @@ _SHORTLIST: dict[PlaceKind, tuple[int, int, int]] = {
     "hotel": (3, 0, 3),
     "airport": (1, 0, 1),
 }
-_UNWANTED = re.compile(r"\b(?:no|not|without|avoid|skip|hate|dislike|don['’]?t)\b[^,.;]*", re.I)
+_UNWANTED = re.compile(
+    r"\b(?:no|not|without|avoid|skip|hate|dislike|don['’]?t)\b(?:(?! but )[^,.;])*", re.I
+)
 _FILLER = PARTICLES | {"in", "to", "for", "with", "from", "my", "we", "day", "one", "two", "three"}
 
 
@@ -119,7 +121,7 @@ class Brief:
     @cached_property
     def _shortlist(self) -> list[Place]:
         text = f"{self.request.text}. {self.wishes}"
-        ignored = _words([self.destination.name]) | _FILLER
+        ignored = _words([self.destination.name, self.request.origin or ""]) | _FILLER
         wanted = _words([_UNWANTED.sub("", text)]) - ignored
         unwanted = _words(_UNWANTED.findall(text)) - ignored - wanted
 
@@ -138,8 +140,10 @@ class Brief:
             for kind, (least, each, most) in _SHORTLIST.items()
         }
         chosen = []
-        for place in sorted(self.pack.places, key=rank):
-            if room[place.kind] > 0 or place.id in planned:
+        ranks = {place.id: rank(place) for place in self.pack.places}
+        for place in sorted(self.pack.places, key=lambda place: ranks[place.id]):
+            is_unwanted = ranks[place.id][0] > 0 and place.kind not in ("hotel", "airport")
+            if place.id in planned or (room[place.kind] > 0 and not is_unwanted):
                 chosen.append(place)
             room[place.kind] -= 1
         return chosen

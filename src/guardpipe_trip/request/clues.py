@@ -8,16 +8,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
-from functools import cache
 from typing import Any
 
 from attrs import frozen
 
 from guardpipe_trip.errors import TripError
 from guardpipe_trip.facts import Pack
-from guardpipe_trip.facts.countries import countries
+from guardpipe_trip.facts.countries import countries, country_name
 from guardpipe_trip.names import fold
 from guardpipe_trip.request.dates import CALENDAR_WORD, find_dates, find_months
+from guardpipe_trip.request.passports import find_passports
 from guardpipe_trip.schema import MAX_DAYS, MAX_TRAVELLERS
 
 MAX_CHARACTERS = 1000
@@ -32,12 +32,18 @@ _NUMBER_WORDS = re.compile(
     rf"\b(?:({'|'.join(_TENS)})(?:[ -]({'|'.join(_SMALL[1:10])}))?|({'|'.join(_SMALL)}))\b"
 )
 _DAYS_IN = {"day": 1, "night": 1, "week": 7, "fortnight": 14, "month": 30}
-_LENGTH = re.compile(r"(?<!\bin )\b(\d+)[ -]?(?:(?!of )[a-z]+ )?(day|night|week|month)s?\b")
-_VAGUE_LENGTH = re.compile(r"(?:^|[a-z,] )an? (?:full |whole )?(day|night|week|fortnight|month)\b")
-_PEOPLE = r"of us|people|persons?|adults?|travell?ers?|guests|passengers|friends|students"
+_ADJECTIVE = r"(?:full|whole|long|short|slow|busy|lazy|quiet|easy|fun|[a-z]+(?:ed|ing|ful|ic)) "
+_LENGTH = re.compile(rf"(\bin )?\b(\d+)[ -]?(?:{_ADJECTIVE})?(day|night|week|month)s?\b(?![ -]old)")
+_VAGUE_LENGTH = re.compile(
+    r"(?:^|\b(?:for|spend|spending|plan|have|about|us|me) |, )an? (?:full |whole )?"
+    r"(day|night|week|fortnight|month)\b"
+)
+_WEEKS_AND_DAYS = re.compile(r"\b(\d+) weeks?,? (?:and )?(\d+) days?\b")
+_PEOPLE = r"people|persons?|adults?|travell?ers?|guests|passengers|friends|students"
 _CHILDREN = r"kids?|child|children|teens?|teenagers?|toddlers?"
 _PARTNER = r"(?:my|our|a) (?:wife|husband|partner|spouse|(?:girl|boy)?friend|mum|mom|dad)"
 _NAME = r"[A-ZÀ-Þ][\w'’-]*(?:(?<=St)\.)?(?: (?:de |del |da )?(?!I\b)[A-ZÀ-Þ][\w'’-]*)*"
+_POSSESSIVE = re.compile(r"['’]s\b")
 _LEAVING = r"(?i:\b(?:from|leaving|departing|out of|(?:live|living|based) in)) "
 
 
@@ -56,16 +62,17 @@ def find_clues(text: str, packs: Mapping[str, Pack], today: date | None = None) 
     if len(text) > MAX_CHARACTERS:
         raise TripError(f"The request is over the limit of {MAX_CHARACTERS} characters.")
     text = " ".join(text.encode(errors="replace").decode().split())
-    passports, rest = _passports(text)
+    passports, rest = find_passports(text)
     origins = _origins(rest, packs.values())
     known = [pack for pack in packs.values() if _is_named(pack, rest, origins)]
     if not known:
         raise unknown_destination(packs)
+    origins = [name for name in origins if not any(_is_in(pack, name) for pack in known)]
     spans = find_dates(text, today or date.today())
     digits = _NUMBER_WORDS.sub(_digits, text.lower())
     days = [*_days(digits), *((end - start).days + 1 for start, end in spans if end)]
     readings: dict[str, Iterable[Any]] = {
-        "destination": [*(pack.destination.name for pack in known), *_others(rest, known, origins)],
+        "destination": [*_others(rest, known, origins), *(pack.destination.name for pack in known)],
         "days": _within(days, MAX_DAYS, "days"),
         "travellers": _within(list(_travellers(digits)), MAX_TRAVELLERS, "travellers"),
         "month": [start.month for start, _ in spans] or find_months(text),
@@ -98,10 +105,24 @@ def _within(numbers: list[int], most: int, what: str) -> list[int]:
 
 def _days(text: str) -> list[int]:
     text = re.sub(r"\bcouple of\b", "2", text)
-    lengths = _LENGTH.findall(text) or [("1", unit) for unit in _VAGUE_LENGTH.findall(text)[:1]]
+    text = _WEEKS_AND_DAYS.sub(lambda found: f"{7 * int(found[1]) + int(found[2])} days", text)
+    found = _LENGTH.findall(text)
+    # "In two weeks" says when, but "Kyoto in two days" says how long.
+    lengths = (
+        [(count, unit) for after_in, count, unit in found if not after_in]
+        or [("1", unit) for unit in _VAGUE_LENGTH.findall(text)[:1]]
+        or [(count, unit) for _, count, unit in found if unit == "day"]
+    )
     if lengths:
         return [int(count) * _DAYS_IN[unit] + (unit == "night") for count, unit in lengths]
-    named = {"long weekend": 3, "weekend": 2, "day trip": 1, "week-long": 7, "fortnight": 14}
+    named = {
+        "long weekend": 3,
+        "weekend": 2,
+        "week-long": 7,
+        "day trip": 1,
+        "fortnight": 14,
+        "week in": 7,
+    }
     return [days for words, days in named.items() if words in text][:1]
 
 
@@ -110,10 +131,12 @@ def _travellers(text: str) -> Iterator[int]:
     if whole:
         yield from (int(a or b) for a, b in whole)
         return
+    nationals = "|".join(f"{word}s".lower() for c in countries().values() for word in c.demonyms)
+    people = f"{_PEOPLE}|{nationals}"
     children = sum(map(int, re.findall(rf"\b(\d+) (?:young |small )?(?:{_CHILDREN})\b", text)))
-    counted = re.findall(rf"\b(with (?:my )?|me and )?(\d+) (?:[a-z]+ )??(?:{_PEOPLE})\b", text)
+    counted = re.findall(rf"\b(with (?:my )?|me and )?(\d+) (?:[a-z]+ )??(?:{people})\b", text)
     bare = re.findall(
-        r"\b(?:for|we are|we're) (\d+)(?=[,.;!]\D|[.!]?$| (?:in|from|with|on)\b)", text
+        r"\b(?:for|we are|we're) (\d+)(?=[,.;!]\D|[.!]?$| (?:in|from|with|on|next|this)\b)", text
     )
     adults = [int(count) + bool(others) for others, count in counted] or list(map(int, bare))
     if not adults and re.search(rf"\bcouple\b(?! of)|\bhoneymoon|\b{_PARTNER}\b", text):
@@ -121,37 +144,6 @@ def _travellers(text: str) -> Iterator[int]:
     if not adults and re.search(r"\b(?:solo|alone|by myself|on my own|just me)\b", text):
         adults = [1]
     yield from (count + children for count in adults)
-
-
-def _passports(text: str) -> tuple[list[str], str]:
-    """Return the passports that are named, and the sentence without those words."""
-    codes, country, mention = _passport_patterns()
-    found = [
-        codes[fold(name)] for words in mention.finditer(text) for name in country.findall(words[0])
-    ]
-    return list(dict.fromkeys(found)), mention.sub(",", text)
-
-
-@cache
-def _passport_patterns() -> tuple[dict[str, str], re.Pattern[str], re.Pattern[str]]:
-    def any_of(words: Iterable[str]) -> str:
-        return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
-
-    words = {word: code for code, c in countries().items() for word in (*c.names, *c.demonyms)}
-    demonym = any_of(word for country in countries().values() for word in country.demonyms)
-    # "Two of us" names no country.
-    one = rf"(?<!\w)(?!(?<=of )us\b|(?<=for )us\b)({any_of(words)})s?(?!\w)"
-    joiner = r"(?: ?[,/&-] ?| and | or )(?:(?:an?|one|two|the) )?"
-    several = rf"{one}(?:{joiner}{one}){{0,5}}"
-    mention = (
-        rf"{several} (?:passport|citizen|national(?:s|ity)?\b(?! [pm])|travell?er|couple\b)"
-        rf"|(?:passports?|citizens?|nationality):? (?:(?:from|of|is|are) )?(?:the )?{several}"
-        rf"|\b(?:i['’]?m|i am|we['’]re|we are|s?he['’]s|(?:s?he|wife|husband|partner) is|as|both)"
-        rf" (?:an? |both |all )?(?=(?:{demonym})s?\b){several}"
-        rf"|\b(?:{demonym})s\b"
-    )
-    codes = {fold(word): code for word, code in words.items()}
-    return codes, re.compile(one, re.I), re.compile(mention, re.I)
 
 
 def _origins(text: str, packs: Iterable[Pack]) -> list[str]:
@@ -177,7 +169,7 @@ def _names(opening: str, text: str) -> list[str]:
 
 
 def _is_named(pack: Pack, text: str, origins: list[str]) -> bool:
-    words = f" {fold(text)} "
+    words = f" {fold(_POSSESSIVE.sub('', text))} "
     left = [f" {fold(origin)} " for origin in origins]
     names = [f" {fold(name)} " for name in (pack.destination.name, *pack.destination.aliases)]
     return any(words.count(name) > left.count(name) for name in names)
@@ -189,10 +181,14 @@ def _others(text: str, known: list[Pack], origins: list[str]) -> list[str]:
     names = _names(going, text)
     if any(_is_named(pack, name, origins=[]) for pack in known for name in names):
         return []
-    countries_named = {name for pack in known for name in _country_names(pack)}
-    return [name for name in names if name not in {*origins, *countries_named}]
+    return [
+        name
+        for name in names
+        if name not in origins and not any(_is_in(pack, name) for pack in known)
+    ]
 
 
-def _country_names(pack: Pack) -> list[str]:
-    country = countries().get(pack.destination.country)
-    return country.names if country else []
+def _is_in(pack: Pack, name: str) -> bool:
+    """Whether the name is the destination's country, or one of its areas or places."""
+    nearby = {country_name(pack.destination.country), *(place.area for place in pack.places)}
+    return name in nearby or name in pack.by_name

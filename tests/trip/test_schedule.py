@@ -1,0 +1,112 @@
+from datetime import date
+
+import pytest
+
+from guardpipe_trip.sections.itinerary import ITINERARY
+from tests.trip.trips import brief, itinerary
+
+VISIT, NIGHT = "10:00 visit kinkaku-ji 60", "22:00 night granvia 540"
+OUT, HOME = "08:00 flight kansai-airport 390", "18:00 flight home 420"
+
+
+def verify(*days, pack="kyoto", **request):
+    return ITINERARY.verify(itinerary(*days), context=brief(pack, days=len(days), **request))
+
+
+def refusals(*days, **request):
+    return [(problem.rule, problem.at) for problem in verify(*days, **request).problems]
+
+
+def test_rows_may_touch_and_may_take_no_time():
+    assert verify([VISIT, "11:00 visit ryoan-ji 0", "11:00 meal omen 60"]).ok
+
+
+@pytest.mark.parametrize(
+    "second", ["10:59 meal omen 60", "08:00 meal omen 60", "04:00 meal omen 9"]
+)
+def test_a_row_that_overlaps_or_is_out_of_order_is_refused(second):
+    assert refusals([VISIT, second]) == [("no_overlap", "/days/0/rows/1/start")]
+
+
+def test_a_night_may_start_after_midnight():
+    result = verify(["23:00 visit gion-walk 90", "00:45 night granvia 480"], [VISIT])
+
+    assert [(row.end, row.end_day) for row in result.value.days[0].rows] == [
+        ("00:30", 1),
+        ("08:45", 1),
+    ]
+
+
+def test_a_day_may_not_start_before_the_night_ends():
+    assert refusals([VISIT, NIGHT], ["06:30 visit to-ji 60"]) == [
+        ("no_overnight_overlap", "/days/1/rows/0/start")
+    ]
+
+
+def test_every_day_but_the_last_needs_one_night():
+    assert refusals([VISIT, NIGHT], [VISIT], [VISIT]) == [("one_night_a_day", "/days/1")]
+    assert refusals([VISIT, "21:00 night granvia 0", NIGHT], [VISIT]) == [
+        ("one_night_a_day", "/days/0/rows/2")
+    ]
+
+
+def test_an_overnight_journey_stands_for_the_night_but_a_late_one_does_not():
+    assert verify([VISIT, "23:00 journey to-ji 420"], [VISIT]).ok
+    assert not verify([VISIT, "23:00 journey to-ji 90"], [VISIT]).ok
+
+
+def test_an_empty_day_is_refused():
+    assert refusals([VISIT, NIGHT], []) == [("no_empty_day", "/days/1")]
+
+
+def test_a_flight_ends_on_the_clock_of_where_it_lands():
+    days = ["12:00 flight kansai-airport 690"], [NIGHT], ["17:00 flight home 570"]
+
+    result = verify(*days, origin="Vancouver", start=date(2025, 7, 1))
+
+    out, _, home = (day.rows[0] for day in result.value.days)
+    assert (out.end, out.end_day) == ("15:30", 1)
+    assert (home.end, home.end_day) == ("10:30", 0)
+
+
+def test_a_row_before_the_landing_is_refused_although_it_follows_by_the_origins_clock():
+    assert refusals([OUT, "15:00 visit to-ji 60", NIGHT], [HOME], origin="Singapore") == [
+        ("no_overlap", "/days/0/rows/1/start")
+    ]
+
+
+@pytest.mark.parametrize(("start", "lands"), [("2026-03-01", "20:00"), ("2026-03-15", "19:00")])
+def test_each_flight_uses_the_summer_time_of_its_own_date(start, lands):
+    days = ["08:00 flight lisbon-airport 420", "22:00 night mundial 480"], ["18:00 flight home 490"]
+
+    result = verify(*days, pack="lisbon", origin="Toronto", start=start)
+
+    assert result.value.days[0].rows[0].end == lands
+
+
+@pytest.mark.parametrize(
+    ("days", "rule", "at"),
+    [
+        ([[OUT, NIGHT], [VISIT]], "flight_home", "/days/1"),
+        ([[VISIT, NIGHT], [HOME]], "flight_home", "/days/0"),
+        ([[OUT, NIGHT], [HOME], [VISIT]], "flight_home", "/days/1/rows/0"),
+        ([[VISIT, NIGHT], [OUT, NIGHT], [HOME]], "flight_home", "/days/1/rows/0"),
+        ([[OUT, NIGHT], [HOME], [HOME]], "no_flight_twice", "/days/1/rows/0"),
+        ([[OUT, NIGHT], [OUT, NIGHT], [HOME]], "no_flight_twice", "/days/1/rows/0"),
+        ([[OUT, NIGHT], ["18:00 flight home 60"]], "flight_length", "/days/1/rows/0/minutes"),
+    ],
+)
+def test_a_trip_that_flies_has_one_flight_each_way_at_its_ends(days, rule, at):
+    assert refusals(*days, origin="Singapore") == [(rule, at)]
+
+
+def test_code_adds_costs_for_the_party_and_ids_and_leaves_the_models_times_alone():
+    days = [OUT, "17:00 visit kinkaku-ji 60", NIGHT], [VISIT, HOME]
+
+    result = verify(*days, origin="Singapore", travellers=3, start=date(2027, 5, 1))
+
+    rows = [row for day in result.value.days for row in day.rows]
+    assert [row.cost and row.cost.amount for row in rows] == [256_500, 1500, 64_000, 1500, None]
+    assert [row.start for row in rows] == ["08:00", "17:00", "22:00", "10:00", "18:00"]
+    assert len({row.id for row in rows}) == 5
+    assert "checkin=2027-05-01&checkout=2027-05-02" in rows[2].links[-1].url
