@@ -13,7 +13,7 @@ from guardpipe.pipeline.sections import (
     SectionsResult,
     across,
 )
-from guardpipe.results import EditResult, Firing, Problem, Result, Usage
+from guardpipe.results import EditResult, Firing, Log, Problem, Result, RunRecord, Usage
 from guardpipe.rules import Check, Repair, Settled, Step, each, repair
 
 __all__ = [
@@ -22,12 +22,14 @@ __all__ = [
     "EditResult",
     "Firing",
     "Limits",
+    "Log",
     "ModelError",
     "Pipeline",
     "Problem",
     "Refused",
     "Repair",
     "Result",
+    "RunRecord",
     "Section",
     "SectionEvent",
     "SectionResult",
