@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 EXTRAS := anthropic,openai,osm,otel,testing
 
-.PHONY: test trip lint docs ray lock
+.PHONY: test trip lint docs package oldest ray lock
 
 test: .venv/.test
 	$(BIN)/pytest -q -n 2
@@ -17,6 +17,15 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+package: | $(BIN)/uv
+	.ci/package
+
+oldest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct \
+		--editable ".[$(EXTRAS)]" --group test
+	.venv-oldest/bin/pytest -q -n 2
 
 docs: .venv/.lint
 	$(BIN)/zensical build --strict
