@@ -124,6 +124,32 @@ def test_every_normal_exit_writes_each_run_exactly_once(path):
     }
 
 
+@posix
+def test_a_worker_that_sleeps_through_its_termination_still_flushes_and_ends(path):
+    run_program(
+        path,
+        """
+        import multiprocessing, signal, time
+
+        def work():
+            log.write(record())
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+            ready.set()
+            time.sleep(30)
+
+        fork = multiprocessing.get_context("fork")
+        ready, worker = fork.Event(), fork.Process(target=work, daemon=True)
+        worker.start()
+        ready.wait()
+        worker.terminate()
+        worker.join()
+        assert worker.exitcode == 128 + signal.SIGTERM
+        """,
+    )
+
+    assert runs_in(path) == 1
+
+
 @pytest.mark.slow
 def test_many_busy_processes_that_start_at_once_lose_nothing(path):
     run_program(

@@ -64,8 +64,10 @@ _CREATE = (
 
 # A whole batch goes in as one JSON text. `executemany` would give up the GIL at every row and
 # wait 5 ms to get it back from a busy thread, so the writer could never keep up.
-_INSERT_RUNS = "INSERT INTO runs SELECT NULL, {} FROM json_each(?)".format(
-    ", ".join(f"json_extract(value, '$[{index}]')" for index in range(len(_RUN_COLUMNS)))
+# The OFFSET makes SQLite work out each `value` once, and not once for each column.
+_INSERT_RUNS = "INSERT INTO runs SELECT NULL, {} FROM ({})".format(
+    ", ".join(f"json_extract(value, '$[{index}]')" for index in range(len(_RUN_COLUMNS))),
+    "SELECT value FROM json_each(?) LIMIT -1 OFFSET 0",
 )
 _INSERT_PATTERNS = "INSERT OR IGNORE INTO patterns SELECT CAST(key AS INT), value FROM json_each(?)"
 
@@ -95,7 +97,7 @@ def encode(run: RunRecord, tags: Mapping[str, str], *, reasons: bool) -> Row:
     columns = (
         *(run.started, run.seconds, run.pipeline, run.section, run.verb, run.model, tags),
         *(outcome, run.error, run.attempts, usage.calls, usage.input_tokens, usage.output_tokens),
-        *(usage.retry_tokens, usage.estimated, pattern, firings),
+        *(usage.retry_tokens, usage.estimated, pattern, _dumps(firings)),
     )
     return Row(_dumps(columns), pattern, summary)
 
@@ -116,7 +118,9 @@ def _pattern(
     """
     entries: dict[tuple[str, str], list[object]] = {rule: [*rule, True] for rule in rules}
     for name, kind, *verdict in sorted(verdicts):
-        entries.setdefault((name, kind), [name, kind, False]).append(verdict)
+        # A provider's failure is the run's outcome, and no verdict on a reply.
+        if (name, kind) != ("model_error", "model"):
+            entries.setdefault((name, kind), [name, kind, False]).append(verdict)
     summary = "\n".join(map(_dumps, [(pipeline, section, model, outcome), *entries.values()]))
     digest = hashlib.blake2b(summary.encode(), digest_size=8).digest()
     return int.from_bytes(digest, signed=True), summary

@@ -16,8 +16,8 @@ CAUSES = {
 }
 
 RULES_NOTE = (
-    "The share of runs in which a rule changed or refused something, or was dropped, "
-    "out of the runs that reached it. Filling ByCode fields does not count."
+    "Of the runs that reached a rule, the share in which it changed or refused something, "
+    "or was dropped."
 )
 NEVER_NOTE = "A rule that has never fired is unneeded or untested."
 COMPARISON_NOTE = (

@@ -10,11 +10,10 @@ import sys
 import threading
 import time
 from pathlib import Path
-from types import FrameType
 
 from guardpipe.log import tables
 
-BACKLOG_BYTES = 32 * 2**20
+BACKLOG_BYTES = 64 * 2**20
 PATIENCE_SECONDS = 10.0
 """How long an exit or a flush waits for a locked file."""
 
@@ -95,8 +94,8 @@ class Writer:
 
     def _work(self) -> None:
         while True:
-            time.sleep(_GATHER_SECONDS)
             exiting = not threading.main_thread().is_alive()
+            time.sleep(0 if exiting else _GATHER_SECONDS)
             if not self.flush(PATIENCE_SECONDS if exiting else 1) and exiting:
                 with connection_lock:
                     waiting = len(self._rows)
@@ -140,7 +139,18 @@ class Writer:
         now = time.monotonic()
         if now >= self._warned.get(trouble, now):
             self._warned[trouble] = now + _QUIET_SECONDS
-            _logger.warning("The log %s %s (%d lost so far).", self.path, trouble, self.lost)
+            _report(f"The log {self.path} {trouble} ({self.lost} lost so far).")
+
+
+def _report(message: str) -> None:
+    _logger.warning(message)
+    # The package's `NullHandler` keeps firings quiet where logging is not set up. Lost data
+    # must be heard even there.
+    handlers = (
+        h for name in ("", "guardpipe", _logger.name) for h in logging.getLogger(name).handlers
+    )
+    if all(isinstance(handler, logging.NullHandler) for handler in handlers):
+        print(message, file=sys.stderr)
 
 
 def _size(row: tables.Row) -> int:
@@ -151,21 +161,43 @@ def _flush_when_terminated() -> None:
     """In a pool's worker, flush on SIGTERM: that is how `with Pool()` normally ends them."""
     processes = sys.modules.get("multiprocessing")
     in_worker = processes is not None and processes.current_process().daemon
-    if in_worker and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, _flush_and_die)
+    if (
+        not in_worker
+        or sys.platform == "win32"
+        or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
+    ):
+        return
+    # A handler alone would hang the pool: it runs on the main thread, which sleeps through a
+    # signal that comes just before it waits for its next task. A pipe keeps the signal.
+    signals, pipe = os.pipe()
+    os.set_blocking(pipe, False)
+    if (theirs := signal.set_wakeup_fd(pipe)) != -1:
+        signal.set_wakeup_fd(theirs)
+    threading.Thread(target=_watch, args=[signals], name="guardpipe-exit", daemon=True).start()
+    signal.signal(signal.SIGTERM, _flush_and_exit)
 
 
-def _flush_and_die(number: int, frame: FrameType | None) -> None:
-    signal.signal(number, signal.SIG_DFL)
-    for writer in list(_writers.values()):
-        writer.flush()
-    signal.raise_signal(number)
+def _watch(signals: int) -> None:
+    while numbers := os.read(signals, 64):
+        if signal.SIGTERM in numbers and signal.getsignal(signal.SIGTERM) is _flush_and_exit:
+            _flush_and_exit(signal.SIGTERM, None)
+
+
+def _flush_and_exit(*_: object) -> None:
+    try:
+        for writer in list(_writers.values()):
+            writer.flush()
+    finally:
+        os._exit(128 + signal.SIGTERM)
 
 
 def _start_afresh() -> None:
     # The parent writes the rows that the child inherited.
     _writers.clear()
     connection_lock.release()
+    if signal.getsignal(signal.SIGTERM) is _flush_and_exit:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.set_wakeup_fd(-1)
 
 
 if sys.platform != "win32":
