@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 
 # Control characters other than tab and line feed, which can drive a terminal; the overrides that
 # reorder a line; and lone surrogates, which no encoding takes.
@@ -16,3 +17,13 @@ def printable(text: str) -> str:
     brackets stay too: with rich, print the result as a `Text` or with `markup=False`.
     """
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def show(text: str) -> None:
+    """Print a command's result."""
+    print(printable(text))
+
+
+def tell(text: str) -> None:
+    """Print a remark or an error, which a pipe does not carry."""
+    print(printable(text), file=sys.stderr)
