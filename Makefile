@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 EXTRAS := anthropic,openai,osm,otel,testing
 
-.PHONY: test trip lint docs package oldest ray lock
+.PHONY: test trip lint docs bench package oldest ray lock
 
 test: .venv/.test
 	$(BIN)/pytest -q -n 2
@@ -29,6 +29,10 @@ oldest: | $(BIN)/uv
 
 docs: .venv/.lint
 	$(BIN)/zensical build --strict
+
+# For a part of it: make bench ARGS="call stream --peers instructor"
+bench: .venv/.test
+	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 # Ray is large, so it gets an environment of its own.
 ray: | $(BIN)/uv

@@ -1,0 +1,1 @@
+"""guardpipe's benchmarks. docs/performance.md has the commands and the method."""

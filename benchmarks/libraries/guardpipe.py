@@ -1,0 +1,54 @@
+"""guardpipe with its defaults.
+
+A check on `each` day makes `run` stream the reply, so that it can stop at a bad day. `call` checks
+the whole plan in one unstreamed request, as the peers do, and `call_each` shows the difference.
+"""
+
+from typing import Any
+
+from benchmarks.itinerary import PROMPT, Day, Plan, no_day_overlaps, no_overlap
+from guardpipe import Pipeline, Refused, Result, each
+from guardpipe.events import ItemAccepted
+
+BY_DAY = Pipeline(Plan, checks=[each("days", no_overlap)])
+
+
+def parse(text: str) -> list[Day]:
+    return BY_DAY.parse(text).value.days
+
+
+async def aparse(text: str) -> list[Day]:
+    return (await BY_DAY.aparse(text)).value.days
+
+
+class Library:
+    def __init__(self, client: Any) -> None:
+        from guardpipe.models import OpenAIModel
+
+        self._model = OpenAIModel("gpt-5", client)
+        self._whole = Pipeline(Plan, checks=[no_day_overlaps])
+
+    def call(self) -> list[Day]:
+        return self._whole.run(self._model, PROMPT).value.days
+
+    async def acall(self) -> list[Day]:
+        return (await self._whole.arun(self._model, PROMPT)).value.days
+
+    def call_each(self) -> list[Day]:
+        return BY_DAY.run(self._model, PROMPT).value.days
+
+    def stream(self) -> list[Day]:
+        with BY_DAY.stream(self._model, PROMPT) as events:
+            days = [event.item for event in events if isinstance(event, ItemAccepted)]
+        return _unless_refused(days, events.result)
+
+    async def astream(self) -> list[Day]:
+        async with BY_DAY.astream(self._model, PROMPT) as events:
+            days = [event.item async for event in events if isinstance(event, ItemAccepted)]
+        return _unless_refused(days, events.result)
+
+
+def _unless_refused(days: list[Day], result: Result[Plan]) -> list[Day]:
+    if not result.ok:
+        raise Refused(result.problems)
+    return days

@@ -1,0 +1,39 @@
+"""pydantic-ai with native structured output, and the check as an output validator."""
+
+from typing import Any
+
+from pydantic_ai import Agent, ModelRetry, NativeOutput
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from benchmarks.itinerary import PROMPT, Day, Plan, no_day_overlaps
+
+
+async def _check(plan: Plan) -> Plan:  # A plain function would cost it a thread.
+    if reason := no_day_overlaps(plan):
+        raise ModelRetry(reason)
+    return plan
+
+
+class Library:
+    needs_async_client = True
+
+    def __init__(self, client: Any) -> None:
+        model = OpenAIChatModel("gpt-5", provider=OpenAIProvider(openai_client=client))
+        self._agent = Agent(model, output_type=NativeOutput(Plan))
+        self._agent.output_validator(_check)
+
+    def call(self) -> list[Day]:
+        return self._agent.run_sync(PROMPT).output.days
+
+    async def acall(self) -> list[Day]:
+        return (await self._agent.run(PROMPT)).output.days
+
+    def stream(self) -> list[Day]:
+        *_, plan = self._agent.run_stream_sync(PROMPT).stream_output()
+        return plan.days
+
+    async def astream(self) -> list[Day]:
+        async with self._agent.run_stream(PROMPT) as result:
+            *_, plan = [plan async for plan in result.stream_output()]
+        return plan.days
