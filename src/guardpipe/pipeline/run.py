@@ -107,15 +107,13 @@ class Run(Guard):
             problems = self.form.judge(given, tuple)
             if not problems:
                 return Verdict(copy.deepcopy(given), [])
-            raw = jiter.to_json(given, allow_inf_nan=False)
-            if jiter.from_json(raw) == given:
-                return Verdict(*self.form.validate(raw, (), strict=True))
+            raw = _as_json(given)
         except RecursionError:
-            problems = [Problem("The value's nesting is too deep, or circular.", rule="schema")]
-        except (TypeError, ValueError):
-            if not problems:
-                raise
-        return Verdict(None, problems)
+            too_deep = Problem("The value's nesting is too deep, or circular.", rule="schema")
+            return Verdict(None, [too_deep])
+        return (
+            Verdict(*self.form.validate(raw, (), strict=True)) if raw else Verdict(None, problems)
+        )
 
     def adopt_unjudged(self, given: Any) -> Any:
         """Like `adopt`, but keep a value of the right kind even if its type has a fault to find."""
@@ -214,6 +212,15 @@ class Run(Guard):
 
 UNREAD: Any = object()
 CUT_OFF = Problem("The reply was cut off before the model finished.", "", "no_finish")
+
+
+def _as_json(value: Any) -> bytes | None:
+    """The text of a value that is plain JSON data."""
+    try:
+        raw = jiter.to_json(value, allow_inf_nan=False)
+    except (TypeError, ValueError):
+        return None
+    return raw if jiter.from_json(raw) == value else None
 
 
 def byte_size(text: str) -> int:
