@@ -1,0 +1,5 @@
+"""A plan as one HTML page."""
+
+from guardpipe_trip.page.rendering import render
+
+__all__ = ["render"]
