@@ -6,13 +6,14 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 from attrs import evolve
 
 from guardpipe.errors import ModelError, UsageError
 from guardpipe.models.protocol import Finish, Message, Request
-from guardpipe.pipeline.budget import Budget
+from guardpipe.pipeline.budget import Budget, LimitReached
 from guardpipe.pipeline.driver import Call, Flow
 from guardpipe.pipeline.run import Run, byte_size, too_large
 from guardpipe.replies.pieces import Splitter
@@ -53,6 +54,7 @@ class Reply:
         max_tokens = int(tokens_left) if math.isfinite(tokens_left) else None
         self._request = Request(messages, schema, bool(splitter), budget.seconds_left(), max_tokens)
         self._most_bytes = min(budget.limits.reply_bytes, tokens_left * _CHARACTERS_PER_TOKEN)
+        self._deadline = monotonic() + budget.seconds_left()
         self._stream: Any = None
         self._chunks: list[str] = []
         self._size = 0
@@ -123,25 +125,28 @@ class Reply:
 
     def _take(self, part: str | Finish) -> bool:
         """Keep one part, and say whether to stop reading for now."""
-        budget = self._run.budget
         if self._is_stopped:
             return True
-        if isinstance(part, Finish):
+        if not isinstance(part, str):
+            if not isinstance(part, Finish):
+                kind = type(part).__name__
+                raise UsageError(f"A model yields str chunks and a Finish, not {kind}.")
             self.finish = part
             return False
-        if not isinstance(part, str):
-            raise UsageError(f"A model yields str chunks and a Finish, not {type(part).__name__}.")
-        self._size += byte_size(part)
-        if self._size > self._most_bytes:
-            limit = budget.limits.reply_bytes
-            raise too_large(limit) if self._size > limit else budget.out_of_tokens()
-        if budget.seconds_left() <= 0:
-            raise budget.out_of_time()
+        self._size += len(part) if part.isascii() else byte_size(part)
+        if self._size > self._most_bytes or monotonic() > self._deadline:
+            raise self._limit_reached()
         self._chunks.append(part)
         if self._splitter is None:
             return False
         self._splitter.feed(part)
         return bool(self._splitter.pieces)
+
+    def _limit_reached(self) -> LimitReached:
+        budget = self._run.budget
+        if self._size > budget.limits.reply_bytes:
+            return too_large(budget.limits.reply_bytes)
+        return budget.out_of_tokens() if self._size > self._most_bytes else budget.out_of_time()
 
 
 def _tokens(characters: int) -> int:
