@@ -23,6 +23,7 @@ def test_a_road_time_is_asked_longitude_first_and_rounded_up_to_minutes():
     [
         (osrm(lambda *_: {"moved": 685_974.9}), "686.0 km"),
         (osrm(lambda *_: {"code": "NoRoute"}), "Impossible route"),
+        (osrm(lambda *_: {"code": "NoSegment"}), "over 500 m from any road"),
         (osrm(lambda *_: {"seconds": -1}), "unexpected"),
         (osrm(lambda *_: {"moved": float("nan")}), "unexpected"),
         (lambda *_: (200, {"code": "Ok", "routes": []}), "unexpected"),

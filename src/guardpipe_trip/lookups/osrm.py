@@ -38,13 +38,17 @@ class Osrm:
         Raises `ServiceError` if there is no route, or if a place is far from every road. Left to
         itself, OSRM moves such a place any distance and reports success.
         """
-        reply = self.service.get_as(
-            _Reply,
-            f"/route/v1/driving/{start.lon:.6f},{start.lat:.6f};{end.lon:.6f},{end.lat:.6f}",
-            {"overview": "false", "radiuses": f"{MAX_SNAP_METRES};{MAX_SNAP_METRES}"},
-        )
+        path = f"/route/v1/driving/{start.lon:.6f},{start.lat:.6f};{end.lon:.6f},{end.lat:.6f}"
+        params = {"overview": "false", "radiuses": f"{MAX_SNAP_METRES};{MAX_SNAP_METRES}"}
+        try:
+            reply = self.service.get_as(_Reply, path, params)
+        except ServiceError as error:
+            if error.code != "NoSegment":
+                raise
+            message = f"A stop is over {MAX_SNAP_METRES} m from any road on the server's map."
+            raise ServiceError(message, error.status) from error
         # A proxy or a look-alike server may ignore `radiuses`.
         moved = max(waypoint.distance for waypoint in reply.waypoints)
         if moved > MAX_SNAP_METRES:
-            raise ServiceError(f"A stop was moved {moved / 1000:,.1f} km to reach a road.")
+            raise ServiceError(f"A stop was moved {moved / 1000:,.1f} km to reach a road.", 200)
         return math.ceil(reply.routes[0].duration / 60)

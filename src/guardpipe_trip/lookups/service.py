@@ -23,11 +23,16 @@ _BACK_OFF_SECONDS = 60
 
 
 class ServiceError(Exception):
-    """A look-up failed. `status` is the HTTP status, or `None` if there was no reply."""
+    """A look-up failed.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `status` is the HTTP status, or `None` if there was no reply. `code` is the server's own name
+    for the error, if it gave one.
+    """
+
+    def __init__(self, message: str, status: int | None = None, code: object = None) -> None:
         super().__init__(message)
         self.status = status
+        self.code = code
 
 
 class Service:
@@ -144,7 +149,8 @@ class Service:
         except (ValueError, RecursionError):
             raise ServiceError(f"{self.url} answered {status}, and not in JSON.", status) from None
         if status != 200:
-            said = data.get("message") or data.get("reason") if isinstance(data, dict) else None
+            fields = data if isinstance(data, dict) else {}
+            said = fields.get("message") or fields.get("reason")
             detail = f": {str(said)[:200]!r}" if said else ""
-            raise ServiceError(f"{self.url} answered {status}{detail}.", status)
+            raise ServiceError(f"{self.url} answered {status}{detail}.", status, fields.get("code"))
         return data

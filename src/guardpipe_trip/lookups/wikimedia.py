@@ -93,7 +93,7 @@ def _ask(service: Service, titles: str, **params: object) -> list[_Page]:
     if reply.error:  # The API reports its errors with status 200.
         if reply.error.get("code") == "ratelimited":
             service.back_off()
-        raise ServiceError(f"{service.url} answered {str(reply.error.get('code'))[:80]!r}.")
+        raise ServiceError(f"{service.url} answered {str(reply.error.get('code'))[:80]!r}.", 200)
     return reply.query.pages
 
 
