@@ -1,0 +1,64 @@
+"""The schema of an edit's reply. Added days get the planner's outline, for a small model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from attrs import evolve
+
+from guardpipe_trip.brief import Brief
+from guardpipe_trip.editor.scope import ends_in_night
+from guardpipe_trip.facts import HOME, LODGING
+from guardpipe_trip.schedule import HOUR, minutes_of, spans
+from guardpipe_trip.schema import Day, Itinerary
+from guardpipe_trip.sections.outline import day_schemas, list_of, object_of
+
+
+def narrow(shown: Itinerary, brief: Brief, only_appends: bool) -> dict[str, dict[str, Any]]:
+    """Offer the verified places, and outline the days to write if days are only being added."""
+    ids = [place.id for place in brief.shortlist("sight", "activity", "food", "hotel")]
+    ids += [LODGING, *([brief.route.airport, HOME] if brief.route else [])]
+    days = {"prefixItems": _longer(shown, brief)} if only_appends else {}
+    return {"days": days, "days/*/rows": {"maxItems": 24}, "days/*/rows/*/place": {"enum": ids}}
+
+
+def _longer(shown: Itinerary, brief: Brief) -> list[dict[str, Any]]:
+    """Give `{}` for each day that stays as it is."""
+    *earlier, last = shown.days
+    outlined = day_schemas(_unvisited(shown, brief))[len(earlier) :]
+    completed = {} if ends_in_night(shown) else _completed(last, outlined[0], brief)
+    return [*({} for _ in earlier), completed, *outlined[1:]]
+
+
+def _unvisited(shown: Itinerary, brief: Brief) -> Brief:
+    """A brief for a first draft, with the same hotel and, while there are any, other places."""
+    rows = [row for day in shown.days for row in day.rows]
+    used, stays = {row.place for row in rows}, [row.place for row in rows if row.kind == "night"]
+    places = [p for p in brief.shortlist("hotel") if not stays or p.id == stays[-1]]
+    for offered in (brief.shortlist("sight", "activity"), brief.shortlist("food")):
+        places += [place for place in offered if place.id not in used] or offered
+    flies = any(row.kind == "flight" for row in rows)
+    update = {"places": tuple(places), "routes": brief.pack.routes if flies else ()}
+    if flies and brief.airport:
+        update["places"] += (brief.airport,)
+    return evolve(brief, pack=brief.pack.model_copy(update=update), itinerary=None)
+
+
+def _completed(last: Day, outlined: dict[str, Any], brief: Brief) -> dict[str, Any]:
+    """The old last day as far as its departure, and then the rest of an ordinary day."""
+    kept = spans(last, brief)
+    if kept and kept[-1].row.place == HOME:
+        airport = brief.airport and brief.airport.id
+        kept = kept[:-2] if kept[1:] and kept[-2].row.place == airport else kept[:-1]
+    free = kept[-1].end + HOUR // 2 if kept else 0
+    fields = {"start", "kind", "place", "minutes"}
+    rows = [
+        object_of(**{name: {"enum": [value]} for name, value in span.row if name in fields})
+        for span in kept
+    ]
+    rows += [
+        row
+        for row in outlined["properties"]["rows"]["prefixItems"]
+        if minutes_of(min(row["properties"]["start"]["enum"])) >= free
+    ]
+    return object_of(rows=list_of(rows), title={"enum": [last.title]})

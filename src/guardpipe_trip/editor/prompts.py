@@ -1,0 +1,104 @@
+"""What the model is told in an edit, and what the traveller is told of a refusal."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from guardpipe import Problem
+from guardpipe_trip.brief import Brief
+from guardpipe_trip.editor.asks import EXAMPLES, INSTRUCTION, Asks
+from guardpipe_trip.schema import Itinerary
+from guardpipe_trip.sections.itinerary import itinerary_facts
+from guardpipe_trip.versions import Turn
+
+_USUAL_CURRENCIES = ("USD", "EUR", "GBP")
+_LONGEST_TURN = 400
+
+_REASONS = {
+    "days_exist": "the request is about a day that the trip does not have",
+    "removals": "the model wanted to remove something that you did not ask to lose",
+    "other_days_stay": "a day that you did not ask about would have changed",
+    "room_for_journeys": "there would be no time to get from one stop to the next",
+    "no_spare_night": "the trip would have ended with a hotel night that it does not need",
+    "entity_grounding": "a place is not among the verified ones",
+    "day_count": "the trip would have had the wrong number of days",
+    "no_overlap": "two rows would have overlapped",
+    "no_overnight_overlap": "a day would have started before the night was over",
+    "one_night_a_day": "a day would have had no night, or two",
+    "no_empty_day": "a day would have been empty",
+    "flight_home": "the trip would not have begun and ended with its flights",
+    "no_flight_twice": "a flight would have appeared twice",
+    "flight_length": "a flight would have had the wrong length",
+}
+
+
+def asks_messages(request: str, brief: Brief, chat: Sequence[Turn]) -> list[dict[str, str]]:
+    assert brief.itinerary
+    days = [
+        f"Day {day.number}{f', {day.date:%A %d %B %Y}' if day.date else ''}: "
+        + ", ".join(dict.fromkeys(row.name for row in day.rows if row.kind != "journey"))
+        for day in brief.itinerary.days
+    ]
+    trip = [f"Today is {date.today()}. The trip, for a party of {brief.travellers}:", *days]
+    examples = [f"{words}\n{json.dumps({'asks': [ask]})}" for words, ask in EXAMPLES]
+    return _messages(request, [INSTRUCTION, "Examples:", *examples, "\n".join(trip), _chat(chat)])
+
+
+def edit_messages(
+    request: str, asks: Asks, brief: Brief, chat: Sequence[Turn]
+) -> list[dict[str, str]]:
+    task = (
+        f"The request means: {asks}. Day 1 has index 0. The trip must then have {brief.days} days. "
+        "Leave time between stops: code adds the journeys from one to the next."
+    )
+    return _messages(request, [itinerary_facts(brief), _money(request, brief), _chat(chat), task])
+
+
+def why_refused(problems: Iterable[Problem], shown: Itinerary) -> str:
+    """Say why in words that hold nothing that the model wrote."""
+    reasons = [
+        f"it would have lost {_named(problem.at, shown)}"
+        if problem.rule == "nothing_lost"
+        else _REASONS.get(problem.rule, "the model's reply could not be used")
+        for problem in problems
+    ]
+    return f"The trip stays as it was: {'; '.join(dict.fromkeys(reasons))}."
+
+
+def _messages(request: str, facts: Iterable[str]) -> list[dict[str, str]]:
+    # Earlier turns are not user messages, or their words could be quoted to justify a removal.
+    system = "\n\n".join(filter(None, facts))
+    return [{"role": "system", "content": system}, {"role": "user", "content": request}]
+
+
+def _chat(chat: Sequence[Turn]) -> str:
+    turns = [f"Traveller: {turn.request}\nYou: {turn.reply[:_LONGEST_TURN]}" for turn in chat]
+    return "\n".join(["Earlier requests, already dealt with:", *turns]) if turns else ""
+
+
+def _money(request: str, brief: Brief) -> str:
+    """List the verified prices and rates, for requests such as "no meal over 30 dollars"."""
+    prices = [
+        f"{place.id} {place.price.amount} {place.price.currency}"
+        for place in brief.shortlist("sight", "activity", "food", "hotel")
+        if place.price
+    ]
+    fare = brief.route and brief.route.fare
+    wanted = {*_USUAL_CURRENCIES, *re.findall("[A-Z]+", request.upper()), fare and fare.currency}
+    rates = [
+        f"1 {rate.currency} = {rate.rate} {brief.destination.currency}"
+        for rate in brief.pack.rates
+        if rate.currency in wanted
+    ]
+    lists = {"Prices": prices, "Exchange rates": rates}
+    return "\n".join(f"{name}: {', '.join(items)}" for name, items in lists.items() if items)
+
+
+def _named(pointer: str, shown: Itinerary) -> str:
+    day, *row = map(int, re.findall(r"\d+", pointer))
+    name = f"{shown.days[day].rows[row[0]].name} on day {day + 1}" if row else f"day {day + 1}"
+    field = pointer.rpartition("/")[2]
+    return name if field.isdecimal() else f"the {field} of {name}"

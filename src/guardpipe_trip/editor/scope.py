@@ -1,0 +1,161 @@
+"""What an edit may touch, and what code looks after while the model works."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from attrs import frozen
+
+from guardpipe import Problem
+from guardpipe_trip.brief import Brief
+from guardpipe_trip.editor.asks import Asks
+from guardpipe_trip.repairs import journeys
+from guardpipe_trip.repairs.journeys import Ends
+from guardpipe_trip.repairs.repairing import is_believable
+from guardpipe_trip.schedule import timeline
+from guardpipe_trip.schema import Day, Itinerary
+
+IDENTITY = {"days/*/rows": lambda row: (row["kind"], row["place"])}
+"""A row at another time is the same row. A row at another place is not."""
+
+
+@frozen
+class Scope:
+    """One edit's bounds on the saved itinerary, whose facts are in `brief`.
+
+    A plain journey straight into a stop follows from the stops on either side. So the model
+    edits the itinerary without those, and code puts back each whose stops are still neighbours.
+    Dropping a museum then leaves no journey to it behind.
+    """
+
+    saved: Itinerary
+    brief: Brief
+    asks: Asks
+
+    @cached_property
+    def shown(self) -> Itinerary:
+        """The itinerary that the model edits."""
+        shown = self.saved.model_copy(deep=True)
+        for leg in reversed(self._connections):
+            del shown.days[leg.after.day].rows[leg.after.position]
+        return shown
+
+    @cached_property
+    def open_days(self) -> set[int]:
+        """The indexes of the days whose stops may change."""
+        removed = {day - 1 for day in self.asks.days("remove_days")}
+        kept = [index for index in range(len(self.saved.days)) if index not in removed]
+        opened = removed | {day - 1 for day in self.asks.days("change_days")}
+        # A day that takes over a flight needs room for it.
+        for index in removed:
+            if any(row.kind == "flight" for row in self.saved.days[index].rows):
+                opened.update(kept[-1:] if kept and index > kept[-1] else kept[:1])
+        return opened
+
+    def may_remove(self, pointer: str) -> bool:
+        """Allow what is in an open day, and what an old last day needs no more."""
+        index, *within = pointer.split("/")[2:] or [""]
+        if not index:
+            return False
+        day, is_row = int(index), len(within) == 2
+        if not within:
+            return day + 1 in self.asks.days("remove_days") | self.asks.days("change_days")
+        if day in self.open_days:
+            return is_row or within[-1] in ("title", "note")
+        last = len(self.saved.days) - 1
+        kind = self.shown.days[day].rows[int(within[1])].kind if is_row else None
+        if self.asks.added_days and day == last:
+            return kind in ("journey", "flight")
+        gone = self.asks.days("remove_days")
+        return kind == "night" and day < last and gone >= set(range(day + 2, last + 2))
+
+    @property
+    def checks(self) -> list[Callable[..., Iterator[Problem]]]:
+        """What an edit must pass beyond the planner's checks."""
+        return [self.other_days_stay, self.room_for_journeys, self.no_spare_night]
+
+    def other_days_stay(self, itinerary: Itinerary) -> Iterator[Problem]:
+        """Require the stops of every day that is not open to be just as they were."""
+        now = [_stops(day) for day in itinerary.days]
+        for index, day in enumerate(self.shown.days):
+            # An old last day is only part of a day, so it may gain stops.
+            may_grow = self.asks.added_days and index in (0, len(self.saved.days) - 1)
+            stops = _stops(day)
+            is_kept = any(stops <= other for other in now) if may_grow else stops in now
+            if index not in self.open_days and not is_kept:
+                yield Problem(f"The request is not about the day at index {index}. Leave it alone.")
+
+    def room_for_journeys(self, itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
+        """Require time for each journey that was set aside."""
+        for gap, minutes in self._reconnections(itinerary, brief):
+            if minutes > gap.free_minutes:
+                message = f'Leave {minutes} minutes to get from "{gap.start.id}" to "{gap.end.id}".'
+                yield Problem(message, at=f"{gap.after.at}/start")
+
+    def no_spare_night(self, itinerary: Itinerary) -> Iterator[Problem]:
+        """Keep a trip whose length changes from ending in a night that nobody asked to pay for."""
+        if len(itinerary.days) == len(self.saved.days) or ends_in_night(self.saved):
+            return
+        if ends_in_night(itinerary):
+            at = f"/days/{len(itinerary.days) - 1}"
+            yield Problem("The last day needs no night. Remove it.", at=at)
+
+    def completed(self, edited: Itinerary, brief: Brief) -> Itinerary:
+        """Give the edited itinerary back its journeys, photos and road times, where they hold."""
+        edited = edited.model_copy(deep=True)
+        journeys.insert_journeys(edited, self._reconnections(edited, brief))
+        photos = {r.place: r.photo for day in self.saved.days for r in day.rows if r.photo}
+        for row in (row for day in edited.days for row in day.rows):
+            row.road_minutes = None  # Even an untouched journey may now start somewhere else.
+            if row.kind in ("visit", "meal"):
+                row.photo = row.photo or photos.get(row.place)
+        before = journeys.journeys(self.saved, self.brief)
+        timed = {
+            leg.ends: leg.after.row for leg in before if leg.after.row.road_minutes is not None
+        }
+        for leg in journeys.journeys(edited, brief):
+            road = timed[leg.ends].road_minutes if leg.ends in timed else None
+            if road is not None and is_believable(road, leg.after.row.minutes):
+                leg.after.row.road_minutes = road
+        return edited
+
+    @property
+    def known_gaps(self) -> set[Ends]:
+        """The legs that had no journey before, and so are none of this edit's business."""
+        return {gap.ends for gap in journeys.gaps(self.saved, self.brief)}
+
+    @cached_property
+    def _connections(self) -> list[journeys.Leg]:
+        trip = timeline(self.saved, self.brief)
+        arrivals = {
+            (span.day, span.position - 1, span.start, span.row.place)
+            for span in trip
+            if span.row.kind not in ("journey", "flight")
+        }
+        return [
+            leg
+            for leg in journeys.journeys(self.saved, self.brief)
+            if (leg.after.day, leg.after.position, leg.after.end, leg.end.id) in arrivals
+            and not leg.after.row.note
+        ]
+
+    def _reconnections(self, edited: Itinerary, brief: Brief) -> list[tuple[journeys.Leg, int]]:
+        """Pair the gaps with the set-aside journeys. A leg that recurs keeps each of its times."""
+        exact = {(leg.ends, leg.after.end): leg.after.row.minutes for leg in self._connections}
+        least = {ends: time for (ends, _), time in sorted(exact.items(), key=lambda e: -e[1])}
+        bare = {(gap.ends, gap.after.start) for gap in journeys.gaps(self.saved, self.brief)}
+        return [
+            (gap, exact.get((gap.ends, gap.after.start), least[gap.ends]))
+            for gap in journeys.gaps(edited, brief)
+            if gap.ends in least and (gap.ends, gap.after.start) not in bare
+        ]
+
+
+def ends_in_night(itinerary: Itinerary) -> bool:
+    return any(row.kind == "night" for day in itinerary.days[-1:] for row in day.rows[-1:])
+
+
+def _stops(day: Day) -> set[tuple[str, str, int, str]]:
+    stops = [row for row in day.rows if row.kind in ("visit", "meal")]
+    return {(row.start, row.place, row.minutes, row.note) for row in stops}

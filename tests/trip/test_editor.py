@@ -1,0 +1,306 @@
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from guardpipe import ModelError
+from guardpipe_trip.editor import STEPS, edit_trip
+from guardpipe_trip.errors import TripError
+from guardpipe_trip.lookups.osrm import Osrm
+from guardpipe_trip.lookups.service import Service
+from guardpipe_trip.lookups.wikimedia import Wikimedia
+from guardpipe_trip.repairs import Lookups, Repairs
+from guardpipe_trip.versions import Conflict, Trips
+from tests.trip.edits import (
+    ARRIVAL,
+    BELEM,
+    DEPARTURE,
+    FLYING,
+    LAST_MORNING,
+    LISBON,
+    NIGHT,
+    editor,
+    plan_of,
+    rows,
+    written,
+)
+from tests.trip.loopback import serve
+from tests.trip.mock_services import osrm, wikipedia
+from tests.trip.trips import any_reply, pack_with
+
+ADD_TWO = [{"kind": "add_days", "number": 2}]
+DAY_TWO = [{"kind": "change_days", "days": [2]}]
+PHOTOS = [{"kind": "new_photos", "days": [1]}]
+MUSEUMS = ["10:00 visit gulbenkian 120", "13:00 meal versailles 60", NIGHT]
+LONGER = {2: [*LAST_MORNING, NIGHT], 3: MUSEUMS, 4: ["10:00 visit maat 90", *DEPARTURE]}
+LATER = ["10:00 visit jeronimos 90", *BELEM[1:]]
+
+
+@pytest.fixture
+def trips(tmp_path):
+    return Trips(tmp_path / "trips.db")
+
+
+@pytest.fixture
+def edit(trips):
+    """Save a plan if there is none yet, and edit it."""
+
+    def edit(request, model, plan=None, **options):
+        if not trips.latest():
+            trips.create(plan or plan_of(FLYING))
+        edited = edit_trip(model, trips, "lisbon", request, **options)
+        assert trips.get("lisbon") == edited.version
+        return edited
+
+    return edit
+
+
+def test_two_more_days_bring_a_hotel_for_the_old_last_day_and_one_flight_home(edit):
+    before, steps = plan_of(FLYING), []
+
+    edited = edit("add two days", editor(ADD_TWO, written(LONGER)), on_step=steps.append)
+
+    plan = edited.version.plan
+    assert rows(plan) == [ARRIVAL, BELEM, *LONGER.values()]
+    assert plan.itinerary.days[1].rows[:3] == before.itinerary.days[1].rows[:3]
+    assert (plan.request.days, edited.version.number, steps) == (5, 2, list(STEPS))
+    # Two more nights at 160, and for two people two tickets and a lunch.
+    assert plan.budget.subtotal - before.budget.subtotal == 2 * 160 + 2 * (14 + 11 + 16)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "reason"),
+    [
+        ({**LONGER, 2: LAST_MORNING}, "no night"),
+        ({**LONGER, 2: FLYING[2]}, "twice"),
+        ({2: LONGER[2], 3: LONGER[4]}, "number of days"),
+        ({**LONGER, 2: [LAST_MORNING[0], NIGHT]}, "lost Senhor Peixe on day 3"),
+        ({1: LATER, **LONGER}, "did not ask about"),
+    ],
+    ids=["no hotel", "two flights home", "one day only", "a lost meal", "another day changed"],
+)
+def test_a_mistake_is_sent_back_once_and_then_the_trip_stays_as_it_was(edit, mistake, reason):
+    refused = edit("add two days", editor(ADD_TWO, written(mistake), written(mistake)))
+    mended = edit("add two days", editor(ADD_TWO, written(mistake), written(LONGER)))
+
+    assert (refused.version.number, refused.changes) == (1, [])
+    assert reason in refused.refusal
+    assert rows(mended.version.plan) == [ARRIVAL, BELEM, *LONGER.values()]
+
+
+def test_the_day_count_follows_the_models_reading_and_not_the_requests_keywords(edit):
+    same = edit("don't add two days, just start day 2 later", editor(DAY_TWO, written({1: LATER})))
+    longer = edit("on reste jusqu'à vendredi", editor(ADD_TWO, written(LONGER)))
+
+    assert [len(rows(edited.version.plan)) for edited in (same, longer)] == [3, 5]
+
+
+@pytest.mark.parametrize("days", [FLYING, [BELEM, LAST_MORNING], [BELEM], [LAST_MORNING]])
+def test_any_reply_within_the_outline_of_added_days_passes(edit, days):
+    def obey(request):
+        return any_reply(request.schema, random.Random(0).choice)
+
+    after = rows(edit("add two days", editor(ADD_TWO, obey), plan_of(days)).version.plan)
+
+    visits = [row.split()[2] for day in after for row in day if "visit" in row]
+    assert len(after) == len(days) + 2
+    assert len(visits) == len(set(visits))
+    assert {row.split()[2] for day in after for row in day if "night" in row} <= {
+        "mundial",
+        *(() if BELEM in days else ("memmo-alfama", "home-hostel")),
+    }
+
+
+def test_a_bad_day_stops_the_stream_before_the_rest_is_written(edit, trips):
+    clash = written({**LONGER, 2: [*LAST_MORNING, "12:45 visit maat 60", NIGHT]})
+    careful, hasty = editor(ADD_TWO, written(LONGER)), editor(ADD_TWO, clash, written(LONGER))
+
+    edit("add two days", hasty)
+    trips.undo("lisbon")
+    edit("add two days", careful)
+
+    assert hasty.generated < 1.7 * careful.generated
+
+
+def test_removing_the_last_day_removes_the_night_before_it(edit):
+    asks, plan = [{"kind": "remove_days", "days": [2]}], plan_of([BELEM, LAST_MORNING])
+    request = "drop the last day"
+
+    refused = edit(request, editor(asks, {}, {}, removals=["/days/1"], quote=request), plan)
+    edited = edit(request, editor(asks, {}, removals=["/days/1", "/days/0/rows/3"], quote=request))
+
+    assert "hotel night" in refused.refusal
+    assert rows(edited.version.plan) == [BELEM[:3]]
+    assert "Accommodation" not in [line.label for line in edited.version.plan.budget.costs]
+
+
+def test_removing_the_last_day_moves_the_flight_home(edit):
+    asks, shorter = [{"kind": "remove_days", "days": [3]}], [*BELEM[:3], *DEPARTURE]
+    model = editor(
+        asks, written({1: shorter}), removals=["/days/2", "/days/1/rows/3"], quote="day 3"
+    )
+
+    assert rows(edit("drop day 3", model).version.plan) == [ARRIVAL, shorter]
+
+
+def test_the_model_may_not_remove_from_a_day_that_the_request_is_not_about(edit):
+    model = editor(DAY_TWO, {}, removals=["/days/0/rows/2"], quote="skip the tower")
+
+    assert "did not ask to lose" in edit("skip the tower", model).refusal
+
+
+def test_the_chat_is_shown_to_the_model_but_cannot_justify_a_removal(edit):
+    edit("skip the tower", editor([{"kind": "other"}]))
+    model = editor(DAY_TWO, {}, removals=["/days/1/rows/2"], quote="skip the tower")
+
+    edited = edit("start day 2 later", model)
+
+    assert all("skip the tower" in str(request.messages) for request in model.requests)
+    assert edited.refusal
+
+
+@pytest.fixture
+def lookups():
+    files = {"São Jorge Castle": ["a.jpg", "b.jpg", "c.jpg"], "Jerónimos Monastery": ["j.jpg"]}
+    with (
+        serve(osrm()) as roads,
+        serve(wikipedia(lambda title: files.get(title, [f"{title}.jpg", "other.jpg"]))) as wiki,
+    ):
+        yield Lookups(Osrm(Service(roads.url)), Wikimedia(wiki.url))
+
+
+@pytest.fixture
+def repaired(lookups):
+    return Repairs(editor([], minutes=20), LISBON, lookups).all(plan_of(FLYING))
+
+
+def test_different_photos_for_day_one_change_those_and_nothing_else(edit, lookups, repaired):
+    seen = []
+    for _ in range(3):
+        model = editor(PHOTOS)
+        plan = edit("different photos for day one", model, repaired, lookups=lookups).version.plan
+        [castle] = [row for row in plan.itinerary.days[0].rows if row.photo]
+        seen.append(castle.photo.url[-5:])
+
+    assert seen == ["b.jpg", "c.jpg", "a.jpg"]
+    assert plan == repaired
+    assert len(model.requests) == 1
+
+
+def test_a_place_with_one_photo_keeps_it_and_the_traveller_is_told(edit, lookups, repaired):
+    model = editor([{"kind": "new_photos", "days": [2]}])
+
+    edited = edit("other photos for day 2", model, repaired, lookups=lookups)
+
+    assert [line[:3] for line in edited.changes] == ["Day", "  ~"]
+    assert "no other free photo of Jerónimos" in edited.notes[0]
+
+
+def test_photos_with_no_server_named_change_nothing_and_say_how_to_name_one(edit, repaired):
+    edited = edit("different photos for day one", editor(PHOTOS), repaired)
+
+    assert edited.version.number == 1
+    assert "--wikipedia" in edited.notes[0]
+
+
+def test_a_dropped_stop_takes_its_journeys_along_and_leaves_the_other_days(edit, repaired):
+    model = editor(DAY_TWO, {}, removals=["/days/1/rows/2"], quote="skip the tower", minutes=35)
+
+    plan = edit("skip the tower", model, repaired).version.plan
+
+    journeys = [row for row in plan.itinerary.days[1].rows if row.kind == "journey"]
+    assert [(row.place, row.minutes, row.road_minutes) for row in journeys] == [
+        ("jeronimos", 20, 10),
+        ("prado", 20, 10),
+        ("mundial", 35, None),
+    ]
+    assert [row.photo for row in plan.itinerary.days[0].rows] == [
+        row.photo for row in repaired.itinerary.days[0].rows
+    ]
+    assert [rows(plan)[day] for day in (0, 2)] == [rows(repaired)[day] for day in (0, 2)]
+
+
+def test_a_retimed_stop_keeps_its_photo_and_its_journey_with_no_look_up(edit, repaired):
+    plan = edit("start later", editor(DAY_TWO, written({1: LATER})), repaired).version.plan
+
+    journey, visit = plan.itinerary.days[1].rows[:2]
+    assert (journey.start, journey.road_minutes, visit.start) == ("09:40", 10, "10:00")
+    assert visit.photo == repaired.itinerary.days[1].rows[1].photo
+
+
+def test_an_edit_cannot_squeeze_out_a_journey(edit, repaired):
+    squeezed = written({1: ["10:25 visit jeronimos 90", *BELEM[1:]]})
+
+    edited = edit("start later", editor(DAY_TWO, squeezed, squeezed), repaired)
+
+    assert "no time to get" in edited.refusal
+
+
+def test_a_journey_that_now_starts_elsewhere_loses_its_road_time(edit, repaired):
+    asks = [{"kind": "change_days", "days": [3]}]
+    model = editor(asks, {}, removals=["/days/2/rows/1"], quote="no lunch")
+
+    plan = edit("no lunch on day 3", model, repaired).version.plan
+
+    assert [p.itinerary.days[2].rows[-2].road_minutes for p in (repaired, plan)] == [10, None]
+
+
+def test_a_new_party_and_start_reach_the_costs_the_dates_and_the_links(edit):
+    start = date.today() + timedelta(days=40)
+    asks = [{"kind": "travellers", "number": 4}, {"kind": "start_date", "date": str(start)}]
+
+    plan = edit("four of us, in forty days", editor(asks)).version.plan
+
+    assert rows(plan) == FLYING
+    assert abs(plan.budget.subtotal - 2 * plan_of(FLYING).budget.subtotal) < 0.02
+    assert plan.itinerary.days[2].date == start + timedelta(days=2)
+    assert str(start) in plan.flights.links[0].url
+
+
+@pytest.mark.parametrize(
+    ("ask", "reason"),
+    [
+        ({"kind": "other"}, "An edit can"),
+        ({"kind": "add_days", "number": 10**30}, "1 to 30 days"),
+        ({"kind": "remove_days", "days": [1, 2, 3]}, "1 to 30 days"),
+        ({"kind": "change_days", "days": [9]}, "does not have"),
+        ({"kind": "travellers", "number": 500}, "1 to 20"),
+        ({"kind": "start_date", "date": "1999-01-01"}, "cannot start"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_with_the_reason(edit, ask, reason):
+    edited = edit("please", editor([ask]))
+
+    assert edited.version.number == 1
+    assert reason in edited.refusal
+
+
+def test_a_request_that_needs_no_change_saves_no_version(edit, repaired):
+    edited = edit("keep day 2", editor(DAY_TWO, written({1: BELEM})), repaired)
+
+    assert (edited.version.number, edited.refusal) == (1, "")
+
+
+def test_a_provider_that_fails_saves_nothing(edit, trips):
+    with pytest.raises(ModelError):
+        edit("add two days", editor(ADD_TWO, ModelError("down", 500)))
+
+    assert trips.get("lisbon").number == 1
+
+
+def test_an_edit_that_another_overtakes_is_told_and_overwrites_nothing(edit, trips):
+    def overtaken(request):
+        edit_trip(editor(DAY_TWO, written({1: LATER})), trips, "lisbon", "start later")
+        return written(LONGER)
+
+    with pytest.raises(Conflict, match="Run it again"):
+        edit("add two days", editor(ADD_TWO, overtaken))
+
+    assert rows(trips.get("lisbon").plan) == [ARRIVAL, LATER, FLYING[2]]
+
+
+def test_a_pack_that_lost_a_planned_place_is_refused_before_the_model_is_asked(edit):
+    pack = pack_with("lisbon", places=[place for place in LISBON.places if place.id != "prado"])
+
+    with pytest.raises(TripError, match="pack has no"):
+        edit("four of us", editor([]), pack=pack)
