@@ -17,7 +17,7 @@ from guardpipe import ModelError, UsageError
 from guardpipe.cli import printable
 from guardpipe_trip.errors import TripError
 
-COMMANDS = ("plan", "demo", "pack")
+COMMANDS = ("plan", "edit", "trips", "show", "history", "diff", "undo", "demo", "pack")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

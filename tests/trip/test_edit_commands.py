@@ -1,0 +1,114 @@
+import pytest
+
+from guardpipe_trip.changes import changes
+from guardpipe_trip.cli import main, options
+from guardpipe_trip.editor import STEPS
+from guardpipe_trip.schema import Plan
+from guardpipe_trip.versions import Trips
+from tests.trip.edits import ARRIVAL, BELEM, FLYING, LAST_MORNING, NIGHT, editor, plan_of, written
+from tests.trip.loopback import serve
+from tests.trip.mock_services import osrm, wikipedia
+from tests.trip.trips import obedient_model
+
+DAY_TWO = [{"kind": "change_days", "days": [2]}]
+LATER = written({1: ["10:00 visit jeronimos 90", *BELEM[1:]]})
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command on a model, and return its exit code, output and remarks."""
+    monkeypatch.setenv("GUARDPIPE_TRIP_HOME", str(tmp_path))
+    for name in ("OSRM", "WIKIPEDIA"):
+        monkeypatch.delenv(f"GUARDPIPE_TRIP_{name}", raising=False)
+    Trips().create(plan_of(FLYING))
+
+    def run(*arguments, model=None):
+        monkeypatch.setattr(options, "model_of", lambda _: model or pytest.fail("Loaded a model"))
+        return main(arguments), *capsys.readouterr()
+
+    return run
+
+
+def test_an_edit_shows_its_steps_and_changes_and_can_be_listed_compared_and_undone(run):
+    code, out, err = run("edit", "lisbon", "start", "later", model=editor(DAY_TWO, LATER))
+
+    assert code == 0
+    assert all(step in err for step in STEPS.values())
+    assert out.splitlines() == [
+        "Day 2",
+        "  - 09:30–11:00 visit at Jerónimos Monastery",
+        "  + 10:00–11:30 visit at Jerónimos Monastery",
+    ]
+    assert run("diff", "lisbon")[1] == out
+    assert "start later" in run("history", "lisbon")[1]
+    assert "version 2" in run("trips")[1]
+    assert "+ 09:30" in run("undo", "lisbon")[1]
+    assert run("diff", "lisbon", "1")[1] == "No changes.\n"
+    assert Plan.model_validate_json(run("show", "lisbon", "--json")[1]) == plan_of(FLYING)
+    assert "10:00–11:30" in run("show", "lisbon", "2")[1]
+
+
+def test_a_refused_edit_says_why_and_exits_with_1(run):
+    lossy = written({1: BELEM[1:]})
+
+    code, out, err = run("edit", "lisbon", "start later", model=editor(DAY_TWO, lossy, lossy))
+
+    assert (code, out) == (1, "")
+    assert "lost Jerónimos Monastery on day 2" in err
+
+
+def test_json_is_all_that_an_edit_prints_to_a_pipe(run):
+    _, out, _ = run("edit", "lisbon", "start later", "--json", model=editor(DAY_TWO, LATER))
+
+    assert Plan.model_validate_json(out) == Trips().get("lisbon", 2).plan
+
+
+def test_words_of_the_model_and_the_traveller_stay_text_in_the_terminal(run):
+    reply = written({1: BELEM})
+    reply["days"][0]["item"]["title"] = words = "[red]calm\x1b[2J"
+
+    outputs = [
+        run("edit", "lisbon", words, model=editor(DAY_TWO, reply))[1],
+        run("history", "lisbon")[1],
+    ]
+
+    assert all("[red]calm" in out and "\x1b" not in out for out in outputs)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["edit", "paris", "add a day"], "trips are: lisbon"),
+        (["edit", "lisbon", " "], "Say what to change"),
+        (["edit", "lisbon", "x" * 5000], "at most"),
+        (["edit", "lisbon", "add a day", "--osrm", "localhost:5000"], "http"),
+        (["show", "lisbon", "7"], "no version 7"),
+        (["undo", "lisbon"], "nothing to undo"),
+    ],
+)
+def test_bad_input_is_named_before_any_model_is_loaded(run, arguments, cause):
+    code, _, err = run(*arguments)
+
+    assert code == 1
+    assert cause in err
+
+
+def test_plan_saves_a_first_version_with_what_the_named_servers_gave(run):
+    with serve(osrm()) as roads, serve(wikipedia()) as wiki:
+        servers = ["--osrm", roads.url, "--wikipedia", wiki.url, "--no-log"]
+        _, out, err = run("plan", "One day in Lisbon", "--json", *servers, model=obedient_model())
+
+    plan = Trips().get("lisbon-2", 1).plan
+    assert plan == Plan.model_validate_json(out)
+    assert "lisbon-2" in err
+    assert any(row.road_minutes == 10 for row in plan.itinerary.days[0].rows)
+    assert any(pick.photo for pick in plan.attractions.picks)
+
+
+def test_days_that_only_moved_take_a_line_each():
+    first, second = [*ARRIVAL[2:]], [*LAST_MORNING, NIGHT]
+
+    lines = changes(plan_of([first, BELEM, second]), plan_of([second, first]))
+
+    assert lines[:3] == ["Day 1 was day 3", "Day 2 was day 1", "The old day 2 is gone"]
+    assert "Days: 3 → 2" in lines
