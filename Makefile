@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 EXTRAS := anthropic,openai,osm,otel,testing
 
-.PHONY: test trip lint docs bench package oldest ray lock
+.PHONY: test trip lint docs bench package oldest ray lock eval-monaco
 
 test: .venv/.test
 	$(BIN)/pytest -q -n 2
@@ -41,6 +41,9 @@ ray: | $(BIN)/uv
 		--editable . --group ray
 	.venv-ray/bin/pytest -q -m slow tests/test_ray.py
 
+eval-monaco: .venv/.test .cache/osrm/.installed
+	$(BIN)/python -m evals.monaco "$(or $(DATA),$(error Name the data: make eval-monaco DATA=FOLDER))" .cache/osrm
+
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group test --group lint --group ray pyproject.toml --output-file requirements.lock
@@ -59,4 +62,11 @@ $(BIN)/uv:
 
 .venv/.lint: .venv/.test .venv/.local
 	$(INSTALL) --group lint
+	touch $@
+
+# OSRM's wheel needs Python 3.12 or later. uv finds one, among pyenv's too, or downloads one.
+.cache/osrm/.installed: | $(BIN)/uv
+	PATH="$$PATH$$(printf ':%s' "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/3.1[2-9]*/bin)" \
+		$(BIN)/uv venv --quiet --clear --python '>=3.12' $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --only-binary :all: osrm-bindings==26.10.0
 	touch $@
