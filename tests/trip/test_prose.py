@@ -29,7 +29,7 @@ KNOWN = ["Kyoto", "Gion", "Kinkaku-ji", "Nishiki Market", "Broadway at the Beach
 def test_no_labelled_case_is_wrong_but_the_known_misses():
     wrong = {case["id"]: how for case in CASES if (how := mistake(case))}
 
-    assert len(CASES) >= 380
+    assert len(CASES) >= 430
     assert set(wrong) <= KNOWN_MISSES, wrong
 
 
@@ -43,6 +43,7 @@ def test_no_labelled_case_is_wrong_but_the_known_misses():
         ("### Visa\nNot required.\n### Food\nCheap.", "### Food\nCheap."),
         ("Visa processing takes a week. Trams are fun.", "Trams are fun."),
         ("No vi\u200bsa is needed. ＶＩＳＡ on arrival!", ""),
+        ("It is worth knowing that Canadians can stay 90 days, so budget well.", ""),
         ("You can also legally stay 90 days in Peru.", ""),
     ],
 )

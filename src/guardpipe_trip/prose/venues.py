@@ -37,10 +37,8 @@ _ELISION = re.compile(r"^[a-z]{1,4}['’-]")
 _POSSESSIVE = re.compile(r"['’][sS]$|['’]$")
 _ADJECTIVE = re.compile(r"\w{3,}(?:ian|ean|can|ese|ist|ic)|roman|gothic|baroque|hindu|shinto|zen")
 
-_PLACE = (
-    r"(?:restaurant|caf[eé]|bar|pub|bistro|bakery|hotel|hostel|inn|guesthouse|ryokan|izakaya|club|"
-    r"shop|store|museum|gallery|tavern|taverna|trattoria|teahouse|eatery|spot|joint|institution|"
-    r"brewery|diner|stall|stand|temple|shrine|market|venue|place|favou?rite)s?"
+_PLACE = "(?:{}|café|trattoria|spot|joint|stall|stand|venue|place|institution|favou?rite)s?".format(
+    "|".join(sorted(BUSINESSES | {"museum", "gallery", "temple", "shrine", "market"}))
 )
 _LEADS_TO_VENUE = re.compile(
     rf"""(?ix)(?:
@@ -51,7 +49,8 @@ _LEADS_TO_VENUE = re.compile(
       | \b(?:table|room|seat|drinks?|coffee|lunch|dinner)\ (?:inside|outside)
       | \b(?:pop|duck|drop|check|stop|swing|step|slip|settle|head|go|walk|move)(?:s|ing)?
         (?:\ (?:over|on|up|down|back|in))?\ (?:to|into|by|for\ \w+\ to)
-      | \b{_PLACE},?\ (?:called|named|like|such\ as|is|include) | \b{_PLACE}
+      | \b{_PLACE},?\ (?:called|named|like|such\ as|is|include)
+      | \b(?:restaurant|caf[eé]|bar|pub|bistro|bakery|hotel|hostel|izakaya|spot|favou?rite)
       | \b(?:favou?rite|best|beloved|top)[\w ]{{0,20}}\ {_PLACE},
       | \b(?:grab|buy|order|pick\ up|rent|hire|coffee|pastries|picnic)\b[\w ]{{0,20}}\ from
       | \bfor\ (?!breakfast|lunch|dinner|dessert|a\ snack)[\w ]{{1,30}},\ try
@@ -61,7 +60,7 @@ _LEADS_TO_VENUE = re.compile(
 _FOLLOWS_VENUE = re.compile(
     rf"""(?ix)\W{{0,2}}(?:
         (?:,?\ which|,?\ also)?\ (?:serves|pours|bakes|brews|sells|stocks|roasts|seats|opens|closes
-            |speciali[sz]es|dishes\ up|does\ (?:the\ best|a|great|good|excellent)
+            |speciali[sz]es|dishes\ up|(?:does|makes|has)\ (?:the\ best|great|excellent)
             |is\ (?:open|closed|our\ pick|worth\ (?:a|the))|takes\ (?:reservations|bookings)
             |is\ (?:best\ )?(?:famous|known|loved|renowned)\ for\ its
             |is\ an?\ \w+\ (?:alternative|backup|bet|choice|option)
@@ -124,7 +123,7 @@ def _unknown(sentence: str, names: Names) -> Iterator[str]:
         opens = not described and not before.rstrip(" ")[-1:].isalnum()
         if _is_known(run, names) or (opens and _is_known(run[1:], names)):
             last_venue_end = end if used else None
-        elif _is_venue(run, used):
+        elif _is_venue(run, used) and not _labels_a_cost(run, after):
             last_venue_end = end
             name = sentence[start:end]
             owns_next = last < len(words) and words[last].folded not in FUNCTION_WORDS
@@ -158,7 +157,8 @@ def _run_end(sentence: str, words: list[_Word], first: int, names: Names) -> int
         if _POSSESSIVE.search(previous.text) and _is_known(words[first:index], names):
             break
         lowered = word.text.lower()
-        if lowered in _JOINERS and (lowered != "the" or previous.folded in _JOINERS | {"and"}):
+        joins = lowered in _JOINERS and (word.text == lowered or lowered in FUNCTION_WORDS)
+        if joins and (lowered != "the" or previous.folded in _JOINERS):
             continue
         numbered = word.text.isdigit() and previous.folded in BUSINESSES | {"no"}
         plain = word.folded in FUNCTION_WORDS and word.text != "No"
@@ -196,6 +196,13 @@ def _is_venue(run: list[_Word], used_as_one: bool) -> bool:
         return True
     is_code = len(run) == 1 and run[0].text.isupper() and len(run[0].text) <= 3
     return used_as_one and not is_code and not all(map(_is_adjective, parts))
+
+
+def _labels_a_cost(run: list[_Word], after: str) -> bool:
+    """Tell "Spa Treatments: $90" from "Lotus Spa: $90"."""
+    last = run[-1].text
+    is_plural = last.endswith("s") and not _POSSESSIVE.search(last) and not _is_kind(run[-1].folded)
+    return is_plural and run[0].folded in BUSINESSES | SIGHTS and after.startswith(":")
 
 
 def _is_distinctive(run: list[_Word]) -> bool:

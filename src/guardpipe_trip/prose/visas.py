@@ -59,7 +59,7 @@ _ENTRY_RULE = _any(rf"""
     overstay\w*(?!_\w+_welcome) letter_of_invitation invitation_letter
     passports?{_NEAR}(?:valid(?:ity)?|blank_pages?|expir\w+) valid_passport passport_valid\w*
     appl\w+{_NEAR}(?:embassy|consulate) proof_of_(?:onward|return|sufficient|funds)
-    {_SPAN}_(?:exemption|waiver|stamp)
+    {_SPAN}_(?:exemption|waiver|stamp) ^(?:entry|immigration|stay_limit)_(?:up_to_)?\d\d+_days
     schengen{_NEAR}(?:days?|allowance|limit|rules?) schengen_(?:days|allowance|limit|rules?|clock)
 """)
 
@@ -79,7 +79,7 @@ _SIGNS = [
         (?:on|upon)_arrival (?:when|once|as)_you_land before_(?:you_)?(?:fly|flying)
         (?:enter|enters|entering|entry_(?:in)?to|entry_for|into|leave|(?:arriv|land)\w*_in)_{_COUNTRY}
         {_COUNTRY}s?_(?:\w+_)?(?:admits|allows|lets|grants|gives|permits|requires|issues|waives|ask\w*)
-        {_COUNTRY}s_(?:\w+_)?(?:policy|rules?|laws?)
+        {_COUNTRY}s_(?:\w+_)?(?:policy|rules?|laws?) appl\w+{_NEAR}visit(?:ing)?_{_COUNTRY}
     """)),
     (1, _any(_COUNTRY)),
     (1, _any(r"enter\w* entry admission (?:let|allowed|waved|get)_in(?:to)? lets?_\w+_in")),
@@ -108,7 +108,7 @@ _SIGNS = [
         {_SPAN}_(?:stay|limit|allowance) as_long_as
     """)),
     (2, _any(r"""
-        (?:can|may|cannot|cant|free_to|able_to|lets?_\w+|allows?_\w+)_(?:\w+_){0,2}(?:stay|remain|enter)
+        (?:can|may|cannot|cant|free_to|able_to|lets?_\w+|allows?_\w+)_(?:\w+_){0,5}(?:stay|remain|enter)
         allowed permitted entitled grant\w* admits admitted welcome_(?:for|to_stay) barred banned
         extend_(?:your|their|the)_stay be_extended counts?_(?:too|towards?|against) no_limit
         live_and_work all_(?:that_)?(?:you|they)_need is_(?:enough|sufficient) suffices
@@ -117,15 +117,18 @@ _SIGNS = [
     (-3, _any(r"""
         parks? trails? trek\w* hik\w+ camp\w* climb\w* museums? galler\w+ temples? monaster\w+
         palaces? castles? forts? cathedrals? hostels? guesthouses? resorts? apartments? rooms?
-        check_in (?:the|your|our)_hotel (?:rail|travel|city|day)_pass(?:es)? parking driv\w+ fishing
+        check_in (?:the|your|our)_hotel (?:rail|train|ferry|bus|travel|city|day)_(?:pass|ticket)e?s?
+        parking driv\w+ fishing
         diving casinos? clubs? alcohol discounts? (?:half|reduced)_price students? insurance safe
         copy photocopy tax_free vat refunds? sim luggage baggage pack drones? prescriptions?
     """)),
     # What people tend to do, or can afford, is no rule.
-    (-2, _any(r"(?<!how_)many_\w+_(?:spend|stay) on_average on_about budget worth easily")),
+    (-2, _any(r"(?<!how_)many_\w+_(?:spend|stay) on_average on_about on_a_budget")),
 ]  # fmt: skip
 
-_REFERS_BACK = _any("^(?:it|its|this|that|these|they|one|both|otherwise|yours) (?:it|one)$")
+_REFERS_BACK = _any("""
+    ^(?:it|its|this|that|these|they|one|both|otherwise|yours|the_(?:fee|cost|form)) (?:it|one)$
+""")
 _PROCEDURE = _any(r"""
     appl(?:y|ying|ications?) approv\w+ process\w* extensions? renew\w* embassy consulate rules
 """)
