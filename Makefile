@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 EXTRAS := anthropic,openai,osm,otel,testing
 
-.PHONY: test trip lint docs bench package oldest ray lock eval-monaco
+.PHONY: test trip lint docs bench package oldest ray soak fuzz hosts lock eval-monaco
 
 test: .venv/.test
 	$(BIN)/pytest -q -n 2
@@ -44,9 +44,32 @@ ray: | $(BIN)/uv
 eval-monaco: .venv/.test .cache/osrm/.installed
 	$(BIN)/python -m evals.monaco "$(or $(DATA),$(error Name the data: make eval-monaco DATA=FOLDER))" .cache/osrm
 
+# Other faults: make soak SOAK_SEED=2
+soak: .venv/.test
+	$(BIN)/pytest -q -s -m slow tests/faults --ignore tests/faults/test_hosts.py
+
+FUZZ_SECONDS ?= 600
+fuzz: .cache/fuzz/.installed
+	for reader in reply stream; do \
+		.cache/fuzz/bin/python -m fuzz $$reader .cache/corpus/$$reader -max_len=600 -timeout=60 \
+			-max_total_time=$(FUZZ_SECONDS) -artifact_prefix=.cache/$$reader- || exit 1; \
+	done
+
+# In a Jupyter kernel and behind FastAPI.
+hosts: .cache/hosts/.installed
+	.cache/hosts/bin/pytest -q -m slow tests/faults/test_hosts.py
+
+# An environment of its own for the dependency group of that name.
+.cache/%/.installed: pyproject.toml requirements.lock | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --constraint requirements.lock \
+		--editable ".[anthropic,openai]" --group $*
+	touch $@
+
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group test --group lint --group ray pyproject.toml --output-file requirements.lock
+		--all-extras --group test --group lint --group ray --group fuzz --group hosts \
+		pyproject.toml --output-file requirements.lock
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

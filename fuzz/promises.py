@@ -1,0 +1,151 @@
+"""What must hold for any reply. Each function raises if its promise is broken."""
+
+import json
+import re
+from decimal import Decimal
+from functools import cache
+from itertools import pairwise
+from random import Random
+
+from fuzz.outputs import is_not_bad
+from guardpipe import Limits
+from guardpipe.events import ItemAccepted, ItemReplaced, ItemWithdrawn
+from guardpipe.testing import Reply, ScriptedModel
+
+NEXT_REPLY = "\f"
+
+
+def reply(output, text):
+    """An ok value fits. Strict JSON that fits comes back as it is, and never when cut short."""
+    result = output.pipeline.parse(text)
+    _assert_sound(output, result)
+    try:
+        data = _strict(text)
+    except (ValueError, ArithmeticError, RecursionError):
+        return
+    if not output.validator.is_valid(data) or any(map(is_not_bad, _items(output, data).values())):
+        return
+    assert result.ok, f"valid JSON was refused: {result.problems[0].rule}"
+    assert _same(_written(result.value), data), "valid JSON was changed"
+    if isinstance(data, dict | list):
+        cut = Random(text).randrange(len(text.rstrip()))
+        assert not output.pipeline.parse(text[:cut]).ok, "a cut reply was ok"
+
+
+def stream(output, text):
+    """A stream agrees with `parse`, wherever it is cut. Text after a form feed answers a retry."""
+    first, *retries = text.split(NEXT_REPLY)
+    pipeline = _retrying(output.pipeline) if retries else output.pipeline
+    random, endings = Random(ascii(text)), []
+    for share in (0, 0.2, 1):
+        replies = (Reply(chunks=_cut(part, share, random)) for part in (first, *retries))
+        model = ScriptedModel(lambda request, replies=replies: next(replies, ""))
+        with pipeline.stream(model, "Write") as events:
+            page = _page(events)
+        result = events.result
+        _assert_sound(output, result)
+        assert model.open_streams == 0, "the reply was left open"
+        if output.lists:
+            items = _items(output, _written(result.value)) if result.ok else {}
+            assert _same(page, items), "the page differs from the result"
+        endings.append((_verdict(result), result.problems))
+    assert endings[0] == endings[1] == endings[2], "the cuts made a difference"
+    if not retries:
+        parsed = _verdict(pipeline.parse(first))
+        is_same = parsed == _verdict(result) or _stopped_before(parsed, result, pipeline, first)
+        assert is_same, f"parse disagrees with a stream that is {'ok' if result.ok else 'refused'}"
+
+
+def _stopped_before(answer, result, pipeline, text):
+    """Whether a stream stopped at a bad item in other JSON, and so never saw the answer begin."""
+    if result.ok:
+        return False
+    starts = re.compile(r"[\[{]").finditer(text, len(result.draft))
+    return any(_verdict(pipeline.parse(text[at.start() :])) == answer for at in starts)
+
+
+def _assert_sound(output, result):
+    if not result.ok:
+        "".join(map(str, result.problems)).encode()  # Reasons are sent to a provider.
+        return
+    dumped = json.dumps(output.pipeline.dump(result.value), allow_nan=False, ensure_ascii=False)
+    data = json.loads(dumped.encode())
+    assert output.validator.is_valid(data), "an ok value does not fit"
+    assert not any(map(is_not_bad, _items(output, data).values())), "an ok value fails its check"
+
+
+def _strict(text):
+    """Parse with the standard library, less what JSON leaves undefined or a limit forbids."""
+
+    def pairs(members):
+        if len(dict(members)) < len(members):
+            raise ValueError("a repeated key")
+        return dict(members)
+
+    def real(digits):
+        number = float(digits)
+        if not abs(number) < 2**53 or Decimal(repr(number)) != Decimal(digits):
+            raise ValueError("more than a float holds exactly")
+        return number
+
+    def integer(digits):
+        float(int(digits))  # One beyond a float's range raises.
+        return int(digits)
+
+    numbers = {"parse_float": real, "parse_constant": real, "parse_int": integer}
+    data = json.loads(text, object_pairs_hook=pairs, **numbers)
+    json.dumps(data, ensure_ascii=False).encode()  # Half a surrogate pair raises.
+    if text.count("[") + text.count("{") > Limits().nesting:
+        raise ValueError("perhaps too deep")
+    return data
+
+
+def _written(value):
+    if hasattr(value, "model_dump"):
+        return value.model_dump(exclude_unset=True)
+    return list(map(_written, value)) if isinstance(value, list) else value
+
+
+def _same(one, other):
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_same, one, other))
+    if isinstance(one, float) or isinstance(other, float):
+        one, other = (float(n) if type(n) is int else n for n in (one, other))
+    return one == other and type(one) is type(other)
+
+
+def _verdict(result):
+    return repr(result.value) if result.ok else None
+
+
+def _items(output, data):
+    found = {}
+    for path in output.lists:
+        names, items = path.split("/") if path else [], data
+        for name in names:
+            items = items[name]
+        found |= {"/".join(["", *names, str(index)]): item for index, item in enumerate(items)}
+    return found
+
+
+def _cut(text, share, random):
+    cuts = [0, *(at for at in range(1, len(text)) if random.random() < share), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts)]
+
+
+def _page(events):
+    page = {}
+    for event in events:
+        if isinstance(event, ItemAccepted | ItemReplaced):
+            assert (event.at in page) == isinstance(event, ItemReplaced), "an event is out of turn"
+            page[event.at] = _written(event.item)
+        elif isinstance(event, ItemWithdrawn):
+            del page[event.at]
+    return page
+
+
+@cache
+def _retrying(pipeline):
+    return pipeline.replace(retries=1)

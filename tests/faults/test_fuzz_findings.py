@@ -1,0 +1,28 @@
+"""Replies that once broke a promise under `make fuzz`, tried on every fuzzed output."""
+
+import json
+
+import pytest
+
+from fuzz import promises
+from fuzz.outputs import OUTPUTS
+
+FINDINGS = [
+    "{{}",
+    '{"items"2 [1},","b  null}"bad"\n',
+    '{{"items": ["a"]}}',
+    '{"items": [[1], "x"]} [[2]]',
+    '[1] See: ["a"]',
+]
+
+
+@pytest.mark.parametrize("promise", [promises.reply, promises.stream])
+@pytest.mark.parametrize("text", FINDINGS)
+def test_what_the_fuzzer_found_stays_mended(promise, text):
+    for output in OUTPUTS:
+        promise(output, text)
+
+
+@pytest.mark.parametrize("output", OUTPUTS, ids=lambda output: output.pipeline.name)
+def test_the_fuzzer_starts_from_replies_that_are_ok(output):
+    assert output.pipeline.parse(json.dumps(output.sample)).ok
