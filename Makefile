@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 EXTRAS := anthropic,openai,osm,otel,testing
 
-.PHONY: test trip lint docs bench package oldest ray soak fuzz hosts lock eval-monaco
+.PHONY: test trip lint docs bench bench-wide package oldest ray soak fuzz hosts lock eval-monaco
 
 test: .venv/.test
 	$(BIN)/pytest -q -n 2
@@ -33,6 +33,9 @@ docs: .venv/.lint
 # For a part of it: make bench ARGS="call stream --peers instructor"
 bench: .venv/.test
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+bench-wide: .venv/.test
+	$(BIN)/python -m benchmarks.wide $(ARGS)
 
 # Ray is large, so it gets an environment of its own.
 ray: | $(BIN)/uv

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+MODEL = "a-model"
 PROMPT = "Plan two weeks in Kyoto. Keep each day's stops close together, and leave time for lunch."
 OVERLAP = "starts before the stop before it has ended"
 DAYS = 14
@@ -27,7 +28,7 @@ class Stop(BaseModel):
     minutes: int = Field(description="How long it lasts")
     place: str
     note: str
-    cost: float
+    yen: int  # Not a float: guardrails-ai raises when a chunk ends at a decimal point.
 
 
 class Day(BaseModel):
@@ -55,7 +56,7 @@ def day(index: int, is_bad: bool = False) -> dict[str, Any]:
     """About 700 bytes of JSON. A bad day fits the schema, and fails `no_overlap`."""
     minutes = 150 if is_bad else 105
     stops = [
-        {"hour": 9 + 2 * n, "minutes": minutes, "place": place, "note": note, "cost": 650.5 + n}
+        {"hour": 9 + 2 * n, "minutes": minutes, "place": place, "note": note, "yen": 12_000 + n}
         for n, (place, note) in enumerate(_STOPS)
     ]
     return {"number": index + 1, "title": "Temples, a market and the river", "stops": stops}

@@ -12,6 +12,8 @@ from typing import Any
 
 import httpx2
 
+from benchmarks.itinerary import MODEL
+
 _CHUNK_CHARACTERS = 4
 
 
@@ -51,7 +53,7 @@ def client(text: str, is_async: bool = False, provider: str = "OpenAI") -> Any:
 
 def _openai(text: str) -> tuple[Any, list[bytes]]:
     chunks = _chunks(text)
-    head = {"id": "chatcmpl-1", "created": 1_800_000_000, "model": "gpt-5"}
+    head = {"id": "chatcmpl-1", "created": 1_800_000_000, "model": MODEL}
     usage = {"prompt_tokens": 9, "completion_tokens": len(chunks), "total_tokens": len(chunks) + 9}
     message = {"role": "assistant", "content": text}
     choices = [{"index": 0, "message": message, "finish_reason": "stop"}]

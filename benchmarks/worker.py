@@ -4,6 +4,7 @@ Each line of input names a case, and gets a line of JSON: the CPU seconds of som
 the library has no such form. Imports stay inside functions, so that a cold start pays for its own.
 """
 
+import atexit
 import importlib
 import json
 import os
@@ -52,8 +53,7 @@ def _one_call(library: str, case: Case, text: str) -> Work | None:
     if case.verb == "stream" and hasattr(kind, "streamed_list"):
         text = text.replace("days", kind.streamed_list, 1)
     instance = kind(server.client(text, case.is_async or hasattr(kind, "needs_async_client")))
-    call: Work = getattr(instance, method, instance.call)
-    return call
+    return getattr(instance, method, instance.call if method == "call_each" else None)
 
 
 async def _await(call: Work, calls: int) -> list[Any]:
@@ -77,7 +77,9 @@ def _on_threads(call: Work, calls: int) -> list[Any]:
 def _loop() -> Any:
     import asyncio
 
-    return asyncio.new_event_loop()
+    loop = asyncio.new_event_loop()
+    atexit.register(loop.close)
+    return loop
 
 
 def timed(work: Work, is_async: bool) -> tuple[float, Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from benchmarks.itinerary import PROMPT, Day, Plan, no_day_overlaps
+from benchmarks.itinerary import MODEL, PROMPT, Day, Plan, no_day_overlaps
 
 
 def parse(text: str) -> list[Day]:
@@ -17,7 +17,7 @@ class Library:
         self._create = client.chat.completions.create
         schema = {"name": "Plan", "schema": Plan.model_json_schema()}
         self._request = {
-            "model": "gpt-5",
+            "model": MODEL,
             "messages": [{"role": "user", "content": PROMPT}],
             "response_format": {"type": "json_schema", "json_schema": schema},
         }

@@ -6,7 +6,7 @@ the whole plan in one unstreamed request, as the peers do, and `call_each` shows
 
 from typing import Any
 
-from benchmarks.itinerary import PROMPT, Day, Plan, no_day_overlaps, no_overlap
+from benchmarks.itinerary import MODEL, PROMPT, Day, Plan, no_day_overlaps, no_overlap
 from guardpipe import Pipeline, Refused, Result, each
 from guardpipe.events import ItemAccepted
 
@@ -25,7 +25,7 @@ class Library:
     def __init__(self, client: Any) -> None:
         from guardpipe.models import OpenAIModel
 
-        self._model = OpenAIModel("gpt-5", client)
+        self._model = OpenAIModel(MODEL, client)
         self._whole = Pipeline(Plan, checks=[no_day_overlaps])
 
     def call(self) -> list[Day]:

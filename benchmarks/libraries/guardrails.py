@@ -1,4 +1,8 @@
-"""guardrails-ai over a custom callable, which is quicker than its route through LiteLLM."""
+# mypy: ignore-errors
+"""guardrails-ai over a custom callable, which is quicker than its route through LiteLLM.
+
+It has no `astream`: `AsyncGuard` forgets the text so far after each fragment of a JSON stream.
+"""
 
 from types import SimpleNamespace
 from typing import Any
@@ -19,7 +23,7 @@ class NoOverlap(Validator):
     def _validate(self, value: Any, metadata: Any) -> Any:
         for day in value:
             # It hands over plain dicts, and in a stream the last may be unfinished.
-            stops = [SimpleNamespace(**stop) for stop in day.get("stops", ()) if "cost" in stop]
+            stops = [SimpleNamespace(**stop) for stop in day.get("stops", ()) if "yen" in stop]
             if reason := itinerary.no_overlap(SimpleNamespace(stops=stops)):
                 return FailResult(error_message=reason)
         return PassResult()
@@ -49,9 +53,10 @@ class Library:
         schema = {"name": "Plan", "schema": itinerary.Plan.model_json_schema()}
         response_format = {"type": "json_schema", "json_schema": schema}
         self._request = {
-            "model": "gpt-5",
+            "model": itinerary.MODEL,
             "messages": _MESSAGES,
             "response_format": response_format,
+            "temperature": 0,  # It warns without one.
         }
 
     def call(self) -> Any:
@@ -64,19 +69,12 @@ class Library:
         *_, last = _GUARD(self._ask, stream=True, **self._request)
         return _days(last)
 
-    async def astream(self) -> Any:
-        outcomes = await _ASYNC_GUARD(self._aask, stream=True, **self._request)
-        *_, last = [outcome async for outcome in outcomes]
-        return _days(last)
-
     def _ask(self, *, messages: Any, **options: Any) -> Any:
         reply = self._create(messages=messages, **options)
         return reply if options.get("stream") else reply.choices[0].message.content
 
     async def _aask(self, *, messages: Any, **options: Any) -> Any:
         reply = await self._create(messages=messages, **options)
-        if options.get("stream"):
-            return SimpleNamespace(completion_stream=reply)
         return reply.choices[0].message.content
 
 

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """instructor, with the check as a pydantic validator.
 
 A call is quickest in the tools mode, on a model that already has instructor's base class. A stream
@@ -49,4 +50,4 @@ class Library:
 
 
 def _request() -> dict[str, Any]:
-    return {"model": "gpt-5", "messages": [{"role": "user", "content": itinerary.PROMPT}]}
+    return {"model": itinerary.MODEL, "messages": [{"role": "user", "content": itinerary.PROMPT}]}

@@ -1,12 +1,17 @@
-"""pydantic-ai with native structured output, and the check as an output validator."""
+# mypy: ignore-errors
+"""pydantic-ai, with the check as an output validator.
+
+Prompted output costs it less than native or tool output. A stream keeps the default debounce, so
+the days so far are checked ten times a second and not on every chunk.
+"""
 
 from typing import Any
 
-from pydantic_ai import Agent, ModelRetry, NativeOutput
+from pydantic_ai import Agent, ModelRetry, PromptedOutput
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from benchmarks.itinerary import PROMPT, Day, Plan, no_day_overlaps
+from benchmarks.itinerary import MODEL, PROMPT, Day, Plan, no_day_overlaps
 
 
 async def _check(plan: Plan) -> Plan:  # A plain function would cost it a thread.
@@ -19,8 +24,8 @@ class Library:
     needs_async_client = True
 
     def __init__(self, client: Any) -> None:
-        model = OpenAIChatModel("gpt-5", provider=OpenAIProvider(openai_client=client))
-        self._agent = Agent(model, output_type=NativeOutput(Plan))
+        model = OpenAIChatModel(MODEL, provider=OpenAIProvider(openai_client=client))
+        self._agent = Agent(model, output_type=PromptedOutput(Plan))
         self._agent.output_validator(_check)
 
     def call(self) -> list[Day]:

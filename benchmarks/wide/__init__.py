@@ -1,0 +1,1 @@
+"""Every feature at a usual size, and at ten and a hundred times that."""
