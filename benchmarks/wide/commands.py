@@ -30,7 +30,7 @@ _COMMANDS = [
     "guardpipe run stops:Stop --model stops:model --log runs.db Where",
     "guardpipe report runs.db",
     "guardpipe-trip --help",
-    "guardpipe-trip demo --no-log",
+    "guardpipe-trip demo",
     "guardpipe-trip trips",
     "guardpipe-trip show TRIP",
     "guardpipe-trip history TRIP",
