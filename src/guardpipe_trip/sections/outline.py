@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from guardpipe_trip.brief import Brief
-from guardpipe_trip.facts import HOME, LODGING, Place, kilometres
+from guardpipe_trip.facts import HOME, LODGING, Destination, Place, kilometres
 from guardpipe_trip.schedule import DAY, HOUR, clock, minutes_of
 from guardpipe_trip.schema import RowKind
 
@@ -79,7 +79,7 @@ def travel(brief: Brief) -> list[Slot]:
 
 def outline(brief: Brief) -> list[list[Slot]]:
     """Return the slots of each day."""
-    sights = _tour(brief.shortlist("sight", "activity"))
+    sights = _tour(brief.shortlist("sight", "activity"), brief.destination)
     legs = travel(brief)
     arrived, leave = (legs[1].end, legs[2].starts[0]) if legs else (0, brief.days * DAY)
     # Three visits a day, if that still leaves two places to choose from for each.
@@ -152,8 +152,10 @@ def _shares(places: list[Place], count: int) -> list[list[Place]]:
     return [places[index * size // count : (index + 1) * size // count] for index in range(count)]
 
 
-def _tour(places: list[Place]) -> list[Place]:
+def _tour(places: list[Place], centre: Destination) -> list[Place]:
     """Order the places so that each is the nearest to the one before."""
+    # From the outermost, or it would be left to the end, across the city from the rest.
+    places = sorted(places, key=lambda place: -kilometres(place, centre))
     tour, left = places[:1], places[1:]
     while left:
         left.sort(key=lambda place: kilometres(place, tour[-1]))
