@@ -6,9 +6,8 @@ from typing import Any
 
 from attrs import evolve
 
-from guardpipe import Section
+from guardpipe import Log, Section
 from guardpipe.models import Request
-from guardpipe.results import Log
 from guardpipe.testing import ScriptedModel
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import load_pack

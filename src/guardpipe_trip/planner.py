@@ -7,9 +7,8 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from guardpipe import Result, Section, SectionResult, Sections, Usage, across
+from guardpipe import Log, Result, Section, SectionResult, Sections, Usage, across
 from guardpipe.models import ModelLike, as_model
-from guardpipe.results import Log
 from guardpipe_trip.brief import DEFAULT_DAYS, Brief
 from guardpipe_trip.errors import TripError
 from guardpipe_trip.facts import Pack, load_packs

@@ -21,10 +21,11 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def model(monkeypatch):
-    """Stands in for the adapter behind `ollama:` names, and returns the names asked for."""
+    """Stands in for the chosen model, and returns the names asked for."""
     names = []
     monkeypatch.setattr(
-        "guardpipe.models.as_model", lambda name: names.append(name) or obedient_model()
+        "guardpipe_trip.cli.options.model_of",
+        lambda args: names.append(args.model) or obedient_model(),
     )
     return names
 
