@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-    from concurrent.futures import Future
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 T = TypeVar("T")
 _Job = tuple[Callable[[], None], Callable[[], None]]
@@ -54,6 +54,27 @@ def _serve(inbox: SimpleQueue[_Job]) -> None:
         del work, then
 
 
+def _daemon_executor() -> ThreadPoolExecutor:
+    """For `asyncio.to_thread`. The standard pool is small, and is waited for at exit."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    class Executor(ThreadPoolExecutor):
+        def submit(self, function: Callable[..., T], /, *args: Any, **options: Any) -> Future[T]:
+            future: Future[T] = Future()
+
+            def work() -> None:
+                if future.set_running_or_notify_cancel():
+                    try:
+                        future.set_result(function(*args, **options))
+                    except BaseException as error:
+                        future.set_exception(error)
+
+            on_worker(work, then=lambda: None)
+            return future
+
+    return Executor()
+
+
 def on_loop(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     """Start a coroutine on the background loop, which lasts, as async clients are tied to one."""
     import asyncio
@@ -61,6 +82,7 @@ def on_loop(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     depth = _loop_depth.get()
     if depth not in _loops:
         loop = asyncio.new_event_loop()
+        loop.set_default_executor(_daemon_executor())
         if _loops.setdefault(depth, loop) is loop:
             threading.Thread(target=loop.run_forever, name="guardpipe-loop", daemon=True).start()
         else:
