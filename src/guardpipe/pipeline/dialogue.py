@@ -48,7 +48,7 @@ class Dialogue:
         self._model = as_model(model)
         self._is_async = is_async
         self._retries: Counter[Hashable] = Counter()
-        self._streamed: list[Piece] = []
+        self._streamed: list[Any] = []
         run.model_name = str(getattr(self._model, "name", type(self._model).__name__))
 
     def hear(
@@ -66,7 +66,7 @@ class Dialogue:
             while not reply.is_over:
                 yield from reply.pull()
                 if splitter and take:
-                    self._streamed += (pieces := splitter.drain())
+                    self._streamed += map(_content, pieces := splitter.drain())
                     if problems := (yield from take_all(pieces, take)):
                         return problems
             return []
@@ -89,7 +89,7 @@ class Dialogue:
         if part.problems:
             return None, part.problems
         pieces, streamed = list(pieces_of(part.data, run.form.lists)), self._streamed
-        if list(map(_content, pieces[: len(streamed)])) != list(map(_content, streamed)):
+        if list(map(_content, pieces[: len(streamed)])) != streamed:
             two = two_answers()
             return None, run.refuse("reading", [Problem(str(two), "", two.cause)])
         return part.data, (yield from take_all(pieces[len(streamed) :], take))

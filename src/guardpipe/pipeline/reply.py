@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import threading
 from collections.abc import Mapping, Sequence
@@ -56,14 +57,14 @@ class Reply:
         self._most_bytes = min(budget.limits.reply_bytes, tokens_left * _CHARACTERS_PER_TOKEN)
         self._deadline = monotonic() + budget.seconds_left()
         self._stream: Any = None
-        self._chunks: list[str] = []
+        self._written = io.StringIO(newline="")
         self._size = 0
         self._is_stopped = False
         self._reading = threading.Lock()
 
     @property
     def text(self) -> str:
-        text = "".join(self._chunks)
+        text = self._written.getvalue()
         if text.isascii():
             return text
         # A provider may send the two halves of a surrogate pair in separate chunks.
@@ -136,7 +137,7 @@ class Reply:
         self._size += len(part) if part.isascii() else byte_size(part)
         if self._size > self._most_bytes or monotonic() > self._deadline:
             raise self._limit_reached()
-        self._chunks.append(part)
+        self._written.write(part)
         if self._splitter is None:
             return False
         self._splitter.feed(part)
