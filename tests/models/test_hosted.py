@@ -168,6 +168,14 @@ def test_an_answer_that_is_no_reply_is_a_model_error(provider, streamed, body):
         )
 
 
+def test_a_body_or_an_event_that_never_ends_is_given_up(streamed):
+    provider = OpenAI(False)
+    model = provider.model(stream([b"x" * 33_000_000] * 3 + [AssertionError("Read on")]))
+
+    with pytest.raises(ModelError, match="bytes"):
+        provider.parts(model, Request(HELLO, stream=streamed))
+
+
 def test_the_sdk_retries_the_transport(provider):
     busy = httpx2.Response(429, headers={"retry-after-ms": "1"})
     model = provider.model(busy, day("a"), client_options={"max_retries": 1})

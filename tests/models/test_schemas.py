@@ -203,6 +203,14 @@ def test_a_pattern_that_some_grammar_engine_misreads_is_left_out(pattern):
     assert form["schema"]["properties"]["a"] == {"type": "string"}
 
 
+def test_a_bound_too_large_for_a_grammar_is_left_out():
+    numbers = {"type": "array", "maxItems": 5000, "items": {"type": "number", "maximum": 1e30}}
+
+    form = sent_to(OpenAI, holding(numbers))
+
+    assert form["schema"]["properties"]["a"] == {"type": "array", "items": {"type": "number"}}
+
+
 def test_pinned_entries_give_way_to_the_looser_items():
     entry = holding({"enum": [1, 2]})
     pinned = [holding({"enum": [1]}), holding({"enum": [2]})]

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 from guardpipe.errors import ModelError, UsageError
 from guardpipe.models import subsets
-from guardpipe.models.hosted import HostedModel, Reader, lowest
+from guardpipe.models.exchange import Exchange, Reader
+from guardpipe.models.hosted import HostedModel, lowest
 from guardpipe.models.protocol import FinishReason, Request
 from guardpipe.results import Usage
 
@@ -105,10 +106,14 @@ class AnthropicModel(HostedModel):
             body["system"] = system
         if self._send_schema and request.schema is not None and (form := _format(request.schema)):
             body["output_config"] = {"format": form, **body.get("output_config", {})}
-        # Bedrock streams in a binary framing of its own.
-        if request.stream and "Bedrock" not in type(client).__name__:
+        if request.stream and not _is_bedrock(client):
             body["stream"] = True
         return body
+
+    def _prepare(self, client: Any, request: Request) -> Exchange:
+        exchange = super()._prepare(client, request)
+        exchange.arguments["stream"] = not _is_bedrock(client)
+        return exchange
 
     def _timeout(self, request: Request, client: Any) -> Any:
         from anthropic import DEFAULT_TIMEOUT, Timeout
@@ -133,6 +138,11 @@ def _format(schema: subsets.Schema) -> dict[str, Any] | None:
     if any(size[key] > most for key, most in _LIMITS.items()):
         return None
     return {"type": "json_schema", "schema": translated}
+
+
+def _is_bedrock(client: Any) -> bool:
+    """Bedrock streams in a binary framing of its own, so it is asked for whole replies."""
+    return "Bedrock" in type(client).__name__
 
 
 def _blocks(content: Any) -> list[Any]:

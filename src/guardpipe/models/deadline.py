@@ -11,7 +11,7 @@ import httpx2
 def _capped(phase: str) -> Any:
     def seconds(self: Deadline) -> float:
         own: float | None = getattr(self.own, phase, self.own)
-        return self.left() if own is None else min(own, self.left())
+        return self._left() if own is None else min(own, self._left())
 
     return property(seconds)
 
@@ -27,11 +27,11 @@ class Deadline(httpx2.Timeout):
     write = _capped("write")
     pool = _capped("pool")
 
-    def __init__(self, own: Any, seconds: float) -> None:
+    def __init__(self, own: Any, end: float) -> None:
         self.own = own
-        self._end = time.monotonic() + seconds
+        self._end = end
 
-    def left(self) -> float:
+    def _left(self) -> float:
         """Return the seconds left, or raise `TimeoutError` if there are none."""
         left = self._end - time.monotonic()
         if left <= 0:

@@ -8,48 +8,21 @@ from __future__ import annotations
 
 import importlib
 import inspect
-import math
 import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Callable, Generator, Mapping
+from collections.abc import AsyncGenerator, Generator, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar
 
 from guardpipe.errors import ModelError, UsageError
-from guardpipe.models.protocol import Finish, FinishReason, Request
-from guardpipe.models.sse import EventReader, parse_json
-from guardpipe.results import Usage
+from guardpipe.models.exchange import Exchange, Reader
+from guardpipe.models.protocol import Finish, Request
 
 _RESERVED = {"model", "messages", "stream", "n"}
 _SDK_OPTIONS = {"extra_headers": "headers", "extra_query": "params", "timeout": "timeout"}
 _SECRET_NAME = re.compile("key|auth|token|secret|cookie", re.IGNORECASE)
 _ERROR_CHARACTERS = 1000
-
-
-class Reader(ABC):
-    """Gathers one reply from a provider's JSON, whole or event by event."""
-
-    reasons: ClassVar[Mapping[str, FinishReason]]
-
-    def __init__(self) -> None:
-        self.reason = ""
-        self.refusal = ""
-        self.usage: Usage | None = None
-
-    @abstractmethod
-    def whole(self, body: Any) -> str:
-        """Return the text of a reply that was not streamed."""
-
-    @abstractmethod
-    def event(self, event: Any) -> str:
-        """Return the text that one event adds."""
-
-    def finish(self) -> Finish:
-        if self.refusal:
-            return Finish("refusal", self.usage, self.refusal)
-        reason = self.reasons.get(self.reason, "no_finish")
-        return Finish(reason, self.usage, "" if reason == "stop" else self.reason)
 
 
 class HostedModel(ABC):
@@ -107,9 +80,9 @@ class HostedModel(ABC):
         try:
             response = client.post(self.path, **exchange.arguments)
             try:
-                read = exchange.start(response)
+                exchange.start(response)
                 for data in response.iter_bytes():
-                    if text := read(data):
+                    if text := exchange.read(data):
                         yield text
             finally:
                 response.close()
@@ -127,9 +100,9 @@ class HostedModel(ABC):
         try:
             response = await client.post(self.path, **exchange.arguments)
             try:
-                read = exchange.start(response)
+                exchange.start(response)
                 async for data in response.aiter_bytes():
-                    if text := read(data):
+                    if text := exchange.read(data):
                         yield text
             finally:
                 await response.aclose()
@@ -146,9 +119,9 @@ class HostedModel(ABC):
     def _body(self, request: Request, client: Any) -> dict[str, Any]:
         """Return the JSON to send."""
 
-    def _prepare(self, client: Any, request: Request) -> _Exchange:
+    def _prepare(self, client: Any, request: Request) -> Exchange:
         options = {"timeout": self._timeout(request, client), **self._sdk_options}
-        return _Exchange(self._body(request, client), options, request.timeout, self.reader())
+        return Exchange(request, self._body(request, client), options, self.reader())
 
     def _timeout(self, request: Request, client: Any) -> Any:
         """Return the time-out that the client would use by itself."""
@@ -206,63 +179,9 @@ class HostedModel(ABC):
         return ModelError(f"{self.name} failed: {message[:_ERROR_CHARACTERS]}", status)
 
 
-class _Exchange:
-    """One request and its reply, apart from the I/O."""
-
-    def __init__(
-        self, body: dict[str, Any], options: dict[str, Any], seconds: float | None, reader: Reader
-    ) -> None:
-        import httpx2
-
-        from guardpipe.models.deadline import Deadline
-
-        self._deadline = None
-        if seconds is not None and math.isfinite(seconds):
-            options["timeout"] = self._deadline = Deadline(options["timeout"], seconds)
-        self._stream = body.get("stream", False)
-        self.arguments = {
-            "body": body,
-            "options": options,
-            "stream": self._stream,
-            "cast_to": httpx2.Response,
-        }
-        self._reader = reader
-        self._events = EventReader()
-        self._parts: list[bytes] = []
-
-    def start(self, response: Any) -> Callable[[bytes], str | None]:
-        """Return the function that turns each read from the network into text."""
-        # Some servers answer a request for a stream with one body.
-        kind = response.headers.get("content-type", "")
-        self._stream = self._stream and not kind.startswith(("application/json", "text/html"))
-        return self._read_events if self._stream else self._parts.append
-
-    def end(self) -> list[str | Finish]:
-        if self._stream:
-            text = self._text(self._events.close())
-        else:
-            text = self._reader.whole(_parse_body(b"".join(self._parts)))
-        return [text, self._reader.finish()] if text else [self._reader.finish()]
-
-    def _read_events(self, data: bytes) -> str:
-        if self._deadline is not None:
-            self._deadline.left()
-        return self._text(self._events.feed(data))
-
-    def _text(self, events: list[Any]) -> str:
-        return "".join(map(self._reader.event, events))
-
-
 def lowest(limit: int, request: Request) -> int:
     """Return the token limit, lowered to what the run has left."""
     return limit if request.max_tokens is None else max(1, min(limit, request.max_tokens))
-
-
-def _parse_body(data: bytes) -> Any:
-    with suppress(ValueError):
-        if isinstance(body := parse_json(data), dict):
-            return body
-    raise ModelError("the server's answer is not a JSON object. Check the base URL.")
 
 
 def _secrets(client: Any, error: Exception, options: Mapping[str, Any]) -> list[str]:

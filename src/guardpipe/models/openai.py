@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 from guardpipe.errors import ModelError
 from guardpipe.models import subsets
-from guardpipe.models.hosted import HostedModel, Reader, lowest
+from guardpipe.models.exchange import Reader
+from guardpipe.models.hosted import HostedModel, lowest
 from guardpipe.models.protocol import FinishReason, Request
 from guardpipe.results import Usage
 

@@ -19,16 +19,19 @@ class EventReader:
     """Takes a stream's bytes, cut anywhere, and gives the JSON data of each whole event."""
 
     def __init__(self) -> None:
-        self._pending = bytearray()
+        self.pending = bytearray()
 
     def feed(self, data: bytes) -> list[Any]:
-        searched = max(len(self._pending) - 1, 0)
-        self._pending += data.replace(b"\r", b"")
-        end = self._pending.rfind(b"\n\n", searched)
+        is_one_line = not self.pending and data.find(b"\n") == len(data) - 2
+        if is_one_line and data.startswith(b"data: {") and data.endswith(b"}\n\n"):
+            return [parse_json(data[6:])]  # On a live stream, most reads are one such event.
+        searched = max(len(self.pending) - 1, 0)
+        self.pending += data.replace(b"\r", b"")
+        end = self.pending.rfind(b"\n\n", searched)
         if end < 0:
             return []
-        events = bytes(self._pending[:end]).split(b"\n\n")
-        del self._pending[: end + 2]
+        events = bytes(self.pending[:end]).split(b"\n\n")
+        del self.pending[: end + 2]
         return [parse_json(data) for data in map(_data, events) if data not in (b"", b"[DONE]")]
 
     def close(self) -> list[Any]:

@@ -49,6 +49,9 @@ _PLAIN_PATTERN = re.compile(
     )*\$""".replace("#", r"\#"),
     re.VERBOSE,
 )
+# A grammar spells out every digit and every repeat, and fails or stalls on large bounds.
+_LARGEST_NUMBER = 10**15
+_LARGEST_COUNT = 1000
 _MAX_DEPTH = 60
 _CACHED_SCHEMAS = 128
 
@@ -207,7 +210,9 @@ class _Translator:
             return self._anything()
         result: dict[str, Any] = {"type": kind}
         for bound in sorted(_BOUNDS.get(kind, frozenset()) & self._subset.bounds & node.keys()):
-            if not isinstance(node[bound], bool):  # Draft 4's exclusive bounds are flags.
+            # Draft 4's exclusive bounds are flags.
+            most = _LARGEST_NUMBER if bound in NUMBER_BOUNDS else _LARGEST_COUNT
+            if not isinstance(node[bound], bool) and abs(node[bound]) <= most:
                 result[bound] = node[bound]
         if kind == "object":
             result |= self._object(node, depth)
