@@ -236,3 +236,17 @@ def test_only_a_regression_that_was_asked_about_exits_1(cli, log):
     assert (shown.code, "worse" in shown.out) == (0, True)
     assert cli("report runs.db --compare big small --fail-on-regression").code == 1
     assert cli("report runs.db --compare small big --fail-on-regression").code == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+def test_a_batch_that_fills_the_disk_says_so_and_resumes_once_there_is_room(cli):
+    Path("in.jsonl").write_text('"Kyoto"\n' * 100)
+    command = "run stop.json --model stops:echo --batch in.jsonl --output out.jsonl"
+    limited = ["sh", "-c", 'ulimit -f 9; exec "$@"', "sh", sys.executable, "-Bm", "guardpipe"]
+
+    full = subprocess.run([*limited, *command.split()], capture_output=True, text=True)
+
+    assert (full.returncode, "Make room" in full.stderr) == (2, True)
+    assert cli(command).code == 0
+    rows = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    assert sorted(row["line"] for row in rows) == list(range(1, 101))

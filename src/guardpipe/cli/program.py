@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -48,6 +49,8 @@ def _explain(error: Exception) -> str:
         return str(error).replace("as context=.", "with --context.")
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"Cannot write: {error.strerror}. Make room, then run the command again."
     import traceback
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
