@@ -152,7 +152,7 @@ class EditResult(Result[T_co]):
     def summary(self) -> str:
         """The changes as text, one to a line, and the words that asked for each removal."""
         asked = [f"asked to remove {r.at!r}: {r.quote!r}" for r in self.removals]
-        return "\n".join([*map(str, self.changes), *asked]) or "Nothing changed."
+        return "\n".join([*map(str, self.changes), *asked]) or "No change to show."
 
 
 @frozen

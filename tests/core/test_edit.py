@@ -4,7 +4,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, SecretStr, model_validator
 
 from guardpipe import ByCode, Pipeline, Problem, UsageError, each
 from guardpipe.testing import Reply, ScriptedModel
@@ -110,6 +110,7 @@ def test_only_the_written_part_changes_and_the_callers_value_does_not(is_async):
         (["/days/1"], [{"index": 1, "item": NEW}], [0, 3, 2]),
         (["/days/0"], [{"before": 2, "item": NEW}, {"before": 1, "index": 2}], [2, 1, 3]),
         ([], [seen(2), seen(1), seen(0)], [2, 1, 0]),
+        (["/days/1"], [seen(0), seen(2)], [0, 2]),
     ],
 )
 def test_items_are_added_inserted_moved_and_removed(removals, entries, order):
@@ -397,3 +398,38 @@ def test_an_ok_edit_loses_nothing_that_was_not_listed(listed, first, second):
             assert day.tip in [other.tip for other in days] or f"/days/{d}/tip" in listed
             for r, row in enumerate(day.rows):
                 assert (row.what, row.price) in rows or f"/days/{d}/rows/{r}" in listed
+
+
+class Vault(BaseModel):
+    keys: dict[int, SecretStr]
+    numbers: list[int] = Field([], alias="Numbers")
+    count: int = 0
+    owner: ByCode[str] = ""
+
+    @model_validator(mode="after")
+    def counted(self):
+        self.count = len(self.numbers)
+        return self
+
+
+def edit_vault(*replies, **options):
+    vault = Vault(keys={1: "one", 2: "two"}, Numbers=[5, 5, 6], owner="code")
+    return edit(*replies, pipeline=Pipeline(Vault), value=vault, **options)[0]
+
+
+def test_untouched_keys_and_code_fields_survive_a_stray_key():
+    vault = edit_vault(intent(), {"keys": {"1": "new"}, "explanation": "Done"}).value
+
+    assert (vault.keys, vault.owner) == ({1: SecretStr("new"), 2: SecretStr("two")}, "code")
+
+
+def test_a_key_that_is_a_number_and_one_of_two_equal_items_are_removed():
+    result = edit_vault(intent("/keys/2", "/Numbers/0"), {}, may_remove=["keys", "numbers"])
+
+    assert (list(result.value.keys), result.value.numbers, result.value.count) == ([1], [5, 6], 2)
+    assert len(result.removals) == 2
+
+
+def test_a_mistyped_may_remove_path_is_named():
+    with pytest.raises(UsageError, match="numbrs"):
+        edit_vault(may_remove=["numbrs"])

@@ -3,6 +3,7 @@ import datetime
 import enum
 import json
 import threading
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ from pydantic import (
     Field,
     HttpUrl,
     Json,
+    PlainValidator,
     PrivateAttr,
     RootModel,
     SecretStr,
@@ -31,7 +33,7 @@ from typing_extensions import TypedDict
 
 from guardpipe import ByCode, Pipeline, Problem, UsageError, each
 from guardpipe.testing import ScriptedModel
-from tests.core.plans import Trip, entries, fired, last_words, trip
+from tests.core.plans import Trip, entries, everything_sent, fired, last_words, trip
 
 
 def shown(pipeline, **options):
@@ -446,3 +448,96 @@ def test_a_list_that_a_validator_prepares_is_judged_only_when_whole():
 
     assert pipeline.run(ScriptedModel([{"lengths": ["ab"]}]), "Go").value.lengths == [2]
     assert not pipeline.run(ScriptedModel([{"lengths": ["abcd"]}]), "Go").ok
+
+
+class Wrapped(BaseModel):
+    count: int = Field(ge=0)
+    day: Annotated[datetime.date, PlainValidator(datetime.date.fromisoformat)]
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def lower_keys(cls, data, handler):
+        return handler({key.lower(): value for key, value in data.items()})
+
+
+@pytest.mark.parametrize(
+    ("changes", "ok"),
+    [
+        ({"count": 2}, True),
+        ({"day": datetime.date.min}, True),
+        ({"count": -5}, False),
+        ({"day": 42}, False),
+    ],
+)
+def test_a_wrap_or_plain_validator_does_not_switch_off_the_schema(changes, ok):
+    pipeline = Pipeline(Wrapped, steps=[lambda value: value.model_copy(update=changes)])
+
+    assert pipeline.parse('{"count": 1, "day": "2027-01-02"}').ok == ok
+
+
+def test_a_code_field_in_a_union_is_stripped_whichever_name_picks_the_branch():
+    class Paid(BaseModel, alias_generator=to_camel, populate_by_name=True):
+        unit_price: int
+        margin: ByCode[str] = "none"
+
+    class Free(BaseModel):
+        note: str = ""
+
+    pipeline = Pipeline(list[Paid | Free])
+    model = ScriptedModel([{"changes": [], "removals": []}])
+    pipeline.edit(model, [Paid(unit_price=1, margin="secret")], "Nothing")
+
+    assert pipeline.parse('[{"unit_price": 1, "margin": "evil"}]').value == [Paid(unit_price=1)]
+    assert "secret" not in everything_sent(model)
+
+
+def test_a_reply_is_never_ok_by_having_all_its_keys_ignored():
+    class Contact(BaseModel):
+        name: str | None = None
+
+    assert Pipeline(Contact).parse('{"contact": {"name": "A"}}').value.name == "A"
+    assert not Pipeline(Contact).parse('{"contact": {"other": "A"}}').ok
+    assert not Pipeline(Contact).parse('{"error": "no"}').ok
+    assert Pipeline(Contact).parse("{}").ok
+
+
+def test_a_repair_to_an_equal_value_is_kept():
+    class Price(BaseModel):
+        amount: Decimal
+        anything: Any = None
+
+    pipeline = Pipeline(Price, repairs=[lambda price: Price(amount=round(price.amount, 2))])
+
+    assert str(pipeline.parse('{"amount": "1.5"}').value.amount) == "1.50"
+
+
+class UnderPlain(BaseModel):
+    url: Annotated[ByCode[str], PlainValidator(str)] = ""
+
+
+@pytest.mark.parametrize("output", [UnderPlain, list[Json[Point]], Iterable[int]])
+def test_an_output_that_cannot_be_guarded_is_refused(output):
+    with pytest.raises(UsageError):
+        Pipeline(output)
+
+
+def test_a_code_fields_name_does_not_leak_through_another_schemas_requirements():
+    fields = {"n": {"type": "integer"}, "zone": {"x-by-code": True, "default": 1}}
+    schema = {
+        "allOf": [{"properties": fields}],
+        "required": ["n", "zone"],
+        "dependentRequired": {"zone": ["n"]},
+    }
+
+    assert "zone" not in shown(Pipeline(schema))
+
+
+def test_a_problem_in_a_default_item_asks_for_the_whole_value():
+    class Counts(BaseModel):
+        pairs: list[list[int]] = [[0]]
+
+    pipeline = Pipeline(
+        Counts, checks=[lambda v: None if v.pairs[0][0] else Problem("No.", "/pairs/0")]
+    )
+
+    assert pipeline.run(ScriptedModel([{}, {"pairs": [[1]]}]), "Go").value.pairs == [[1]]

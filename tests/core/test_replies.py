@@ -101,6 +101,7 @@ def test_each_mending_is_a_firing(reply, mendings):
         (list[float], "[NaN]", "non_finite"),
         (list[float], '["NaN"]', "schema"),
         (str, " ", "empty"),
+        (str, "a\ud83c", "invalid_text"),
         (str, "<think>never ends", "truncated"),
     ],
 )
@@ -117,6 +118,10 @@ def test_a_refusal_names_its_cause(output, reply, cause):
         (int, "```json\n42\n```", 42),
         (int, '{"value": 42}', 42),
         (bool, "True", True),
+        (int, "9007199254740993.0", 9007199254740993),
+        (list[int], "See [1].\n```json\n[4, 5]\n```", [4, 5]),
+        (list[int], json.dumps("```json\n[4]\n```"), [4]),
+        (dict[str, int], '{"a": 1, // no more than 5\n"b": 2}', {"a": 1, "b": 2}),
         (Literal["low", "high"], "high\n", "high"),
         (list[int], "Here:\n[3]", [3]),
         (list[Decimal], "[0.12345678901234567890123]", [Decimal("0.12345678901234567890123")]),

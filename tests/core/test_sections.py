@@ -184,3 +184,22 @@ def test_leaving_the_stream_stops_every_section():
 def test_a_callers_mistake_raises(mistake):
     with pytest.raises(UsageError):
         mistake()
+
+
+def built(pipeline, value, **options):
+    return Section(pipeline, build=lambda context, earlier: value, **options)
+
+
+def test_sections_never_share_an_object_that_a_step_gave_to_both():
+    padded = Pipeline(list[int], steps=[lambda ns: ns if 0 in ns else ns.append(0) or ns])
+    sections = {"a": built(NUMBERS, [1]), "b": built(padded, [2])}
+
+    page = Sections(sections, steps=[lambda values: dict.fromkeys(values, [7])]).run()  # noqa: RUF024
+
+    assert page.values == {"a": [7], "b": [7, 0]}
+
+
+def test_a_section_degrades_with_one_it_needs_even_after_it_was_written():
+    sections = {"a": built(NUMBERS, [1]), "b": built(NUMBERS, [2], needs=["a"])}
+
+    assert Sections(sections, steps=[lambda values: values | {"a": []}]).run().values == {}

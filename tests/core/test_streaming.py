@@ -70,7 +70,9 @@ def test_one_bad_day_in_fourteen_costs_at_most_twelve_percent(bad):
     ("second", "hours"),
     [
         (entries((0, day(0, 9)), (1, day(1, 2)), (2, day(2, 3))), [1, 2, 3]),
-        (trip(9, 2, 3), [1, 2, 3]),
+        (trip(1, 2, 3), [1, 2, 3]),
+        (trip(9, 2, 3), None),
+        ({"title": "Tour", "days": [day(1, 2), day(2, 3)]}, None),
         ({"days": trip(1, 2, 3)["days"]}, [1, 2, 3]),
         (f"Sorry! {json.dumps(entries((1, day(1, 2))))}", [1, 2]),
         (entries((1, day(1, 2)), (1, day(1, 2))), [1, 2]),
@@ -393,3 +395,20 @@ def test_a_surrogate_pair_may_be_split_between_chunks():
     )
 
     assert by_day().run(model, "Plan").value.days[0].city == "🍵"
+
+
+@pytest.mark.parametrize(("second", "hours"), [(trip(1, 6, 2), [1, 6, 2]), (trip(1, 2, 3), None)])
+def test_a_rewrite_with_no_indexes_must_repeat_the_accepted_items(second, hours):
+    pipeline = Pipeline(Trip, checks=[each("days", short_enough), no_fives])
+
+    result = pipeline.run(ScriptedModel([trip(1, 5, 2), second]), "Plan")
+
+    assert (hours_of(result) if result.ok else None) == hours
+
+
+def test_items_left_out_before_a_bad_one_are_not_resumed_past():
+    text = json.dumps(trip(1, 20)).replace("}, {", "}, /* 5 more days */ {")
+
+    result = by_day(retries=0).run(ScriptedModel([text]), "Plan")
+
+    assert [problem.rule for problem in result.problems] == ["items_left_out"]

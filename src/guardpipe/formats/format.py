@@ -68,6 +68,10 @@ class Format(ABC):
         """Validate one field of the object `holder`, whose other fields stay as they are."""
         return self.validate(raw, path, strict=False)
 
+    def rederive(self, value: Any, path: Path) -> Any:
+        """Run the after-validators of the object at `path` again, as they may set its fields."""
+        return value
+
     def is_separable(self, path: Path) -> bool:
         """Whether the items of the list at `path` can be validated one at a time."""
         return True
@@ -91,6 +95,14 @@ class Format(ABC):
             return False
         old, new = (jiter.from_json(s) if type(s) is bytes else s for s in (before, after))
         return _same_but_hidden(old, new, self.shape.at(path))
+
+    def would_discard(self, data: Any) -> bool:
+        """Whether this is an object of which validation would quietly keep nothing."""
+        shape = self.shape
+        if self.holds_data or not (isinstance(data, dict) and data and shape.fields):
+            return False
+        is_open = any(node.get("additionalProperties") for node in shape.nodes)
+        return self.exact and not is_open and shape.names.keys().isdisjoint(data)
 
     def is_hidden(self, pointer: str) -> bool:
         """Whether a place is in a `ByCode` field."""

@@ -56,15 +56,22 @@ class _Pardons:
 
     def __init__(self) -> None:
         self.teacher: object = _NOBODY
-        self._known: set[tuple[int, str]] = set()
+        self.is_taught = False
+        self._known: dict[int, set[object]] = {}
 
-    def covers(self, node: Node, value: Any) -> bool:
+    def covers(self, node: Node, value: Any, crashed: bool) -> bool:
+        kind = node["type"]
         # One that expects the model's form of a value may fail on every one of its outputs.
-        key = (id(node), "" if node["type"] in READS_RAW_INPUT else repr(plain(value)))
-        vouches = not isinstance(self.teacher, Assembled) or node["type"] == "input"
+        key = type(value) if kind in READS_RAW_INPUT else repr(plain(value))
+        known = self._known.setdefault(id(node), set())
+        vouches = crashed or kind == "input" or not isinstance(self.teacher, Assembled)
         if self.teacher is not _NOBODY and vouches:
-            self._known.add(key)
-        return key in self._known
+            known.add(key)
+        if crashed and kind == "function-plain":
+            # Nothing but its earlier outputs, if there are any, says what type it gives.
+            return key in known or (self.is_taught and not known)
+        # The schema inside one of the other kinds still judges the value.
+        return key in known or (crashed and kind in READS_RAW_INPUT)
 
 
 class Revalidator:
@@ -85,7 +92,7 @@ class Revalidator:
         for teacher in trusted():
             pardons.teacher = teacher
             self._try(teacher.value if isinstance(teacher, Assembled) else teacher, pardons)
-        pardons.teacher = _NOBODY
+        pardons.teacher, pardons.is_taught = _NOBODY, True
         return self._try(value, pardons)
 
     def _try(self, value: Any, pardons: _Pardons) -> ValidationError | None:
@@ -120,9 +127,15 @@ class Revalidator:
             return {**node, "function": {"type": "with-info", "function": _probe(node)}}
         if kind == "function-after" and node["schema"]["type"] == "enum":
             node["schema"] = {**node["schema"], "strict": False}  # For use_enum_values.
-        if kind == "function-after" and node["schema"]["type"] in _WITH_BOUNDS:
+        if "schema" in node and node["schema"]["type"] in _WITH_BOUNDS:
             # The bounds are for the validator's input, and the value is its output.
             node["schema"] = _tolerant(node["schema"], {"type": "input"})
+        # pydantic's own wrappers know their outputs, and the schema inside them does not.
+        is_own = str(getattr(node["function"]["function"], "__module__", "")).startswith(
+            "pydantic."
+        )
+        if kind == "function-wrap" and not is_own:
+            return {**node, "function": {"type": "with-info", "function": _probe(node)}}
         return _tolerant(node, node)
 
 
@@ -138,7 +151,7 @@ def _instance(node: Node) -> Any:
 
 def _raise_unless_pardoned(node: Node, value: Any, error: Exception, pardons: _Pardons) -> None:
     crashed = not isinstance(error, ValueError | AssertionError)
-    if (crashed and node["type"] in READS_RAW_INPUT) or pardons.covers(node, value):
+    if pardons.covers(node, value, crashed):
         return
     raise ValueError(f"a validator raised {error!r}") if crashed else error
 
@@ -160,16 +173,19 @@ def _tolerant(inner: Node, node: Node) -> Any:
     return core_schema.with_info_wrap_validator_function(look, inner, ref=ref)
 
 
-def _probe(node: Node) -> Callable[[Any, Any], Any]:
-    """Let a before-validator object, but hand the value itself to the schema inside."""
+def _probe(node: Node) -> Callable[..., Any]:
+    """Let a before or wrap validator object, but hand the value itself to the schema inside."""
     function = node["function"]
 
-    def look(value: Any, info: Any) -> Any:
-        given = copy.copy(value)
+    def look(value: Any, *arguments: Any) -> Any:
+        *handlers, info = arguments
+        given = arguments if function["type"] == "with-info" else handlers
         try:
-            function["function"](*((given, info) if function["type"] == "with-info" else (given,)))
+            function["function"](copy.copy(value), *given)
         except Exception as error:
             _raise_unless_pardoned(node, value, error, info.context)
+        for validate in handlers:
+            validate(value)
         return value
 
     return look

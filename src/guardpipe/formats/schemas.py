@@ -19,6 +19,7 @@ DECIMAL = "x-guardpipe-decimal"
 _NAMED = {"properties", "patternProperties", "dependentSchemas", "dependencies"}
 _NESTED = {
     *("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contains", "propertyNames"),
+    "contentSchema",
     *("items", "prefixItems", "additionalItems", "unevaluatedItems"),
     *("additionalProperties", "unevaluatedProperties"),
 }
@@ -109,8 +110,6 @@ def hide(schema: Schema) -> Schema:
         if hidden := {name for name, s in fields.items() if is_by_code(s, definitions)}:
             hidden_anywhere.update(hidden)
             node["properties"] = {name: s for name, s in fields.items() if name not in hidden}
-            if "required" in node:
-                node["required"] = [name for name in node["required"] if name not in hidden]
         return map_subschemas(node, visit)
 
     def finish(node: Any) -> Any:
@@ -122,10 +121,24 @@ def hide(schema: Schema) -> Schema:
                 f"the whole field: ByCode[str | None], or {BY_CODE!r} on the property itself."
             )
         # A default or an example can be a whole object, code's fields included.
-        leaks = [k for k in ("default", "examples") if _mentions(node.get(k), hidden_anywhere)]
-        return map_subschemas({k: v for k, v in node.items() if k not in leaks}, finish)
+        leaks = [
+            k for k in ("default", "example", "examples") if _mentions(node.get(k), hidden_anywhere)
+        ]
+        node = {k: v for k, v in node.items() if k not in leaks}
+        # The field may be required in one schema and declared in another, as under `allOf`.
+        hidden = hidden_anywhere - _declared(node, visible.get("$defs", {}))
+        if "required" in node:
+            node["required"] = [name for name in node["required"] if name not in hidden]
+        if "dependentRequired" in node:
+            node["dependentRequired"] = {
+                name: [other for other in others if other not in hidden]
+                for name, others in node["dependentRequired"].items()
+                if name not in hidden
+            }
+        return map_subschemas(node, finish)
 
-    shown: Schema = finish(normalise(visit(schema)))
+    visible = normalise(visit(schema))
+    shown: Schema = finish(visible)
     return shown
 
 
@@ -180,6 +193,11 @@ def under_key(schema: Schema, key: str) -> Schema:
     """Wrap a schema in an object, since providers accept nothing else at the root."""
     inner = {k: v for k, v in schema.items() if k != "$defs"}
     return object_of({key: inner}) | {k: v for k, v in schema.items() if k == "$defs"}
+
+
+def _declared(node: Schema, definitions: Schema) -> set[str]:
+    parts = [inline(part, definitions) for part in (node, *node.get("allOf", ()))]
+    return {name for part in parts for name in part.get("properties", ())}
 
 
 def _mentions(data: Any, names: set[str]) -> bool:

@@ -93,8 +93,7 @@ class Shape:
             other: name
             for name, schemas in self.fields.items()
             for schema in schemas
-            if isinstance(schema, dict)
-            for other in schema.get(NAMES, ())
+            for other in _names(name, schema)
         }
         return others | {name: name for name in self.fields}
 
@@ -141,7 +140,10 @@ class Shape:
         if not self._branches or not isinstance(data, dict):
             return self
         nodes = self._follow(self._schemas, set(), data)
-        return self._shape([node for node in nodes if "properties" in node] or self._schemas)
+        fitting = self._shape([node for node in nodes if "properties" in node] or self._schemas)
+        # The validator may choose another branch, so a field of code's must not slip by unknown.
+        slips = any(name in data and name not in fitting.names for name in self.hidden)
+        return self if slips else fitting
 
     def walk(self, path: Path) -> Iterator[tuple[Shape, str]]:
         """Yield each holder along a path or pointer, with the JSON name of the step taken."""
@@ -193,14 +195,18 @@ class Shape:
         for name, schema in branch.get("properties", {}).items():
             field = inline(schema, self._definitions)
             choices = [field["const"]] if "const" in field else field.get("enum")
-            if name in data and choices and data[name] not in choices:
+            if choices and any(data[n] not in choices for n in _names(name, schema) if n in data):
                 return False
         return bool(branch.get("type") != "null")
 
     def _has_required(self, branch: Any, data: dict[str, Any]) -> bool:
         branch = inline(branch, self._definitions)
-        missing = [name for name in branch.get("required", ()) if name not in data]
         fields = branch.get("properties", {})
+        missing = [
+            n
+            for n in branch.get("required", ())
+            if data.keys().isdisjoint(_names(n, fields.get(n)))
+        ]
         return all(is_by_code(fields.get(name), self._definitions) for name in missing)
 
     def _types(self, node: Any, seen: frozenset[int]) -> frozenset[str] | None:
@@ -215,6 +221,10 @@ class Shape:
         for keyword in {"anyOf", "oneOf"} & node.keys():
             options.append(_union([self._types(branch, seen) for branch in node[keyword]]))
         return next((types for types in options if types is not None), None)
+
+
+def _names(name: str, schema: Any) -> list[str]:
+    return [name, *schema.get(NAMES, ())] if isinstance(schema, dict) else [name]
 
 
 def _union(options: list[frozenset[str] | None]) -> frozenset[str] | None:

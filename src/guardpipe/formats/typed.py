@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
@@ -43,7 +44,7 @@ class _SchemaWriter(GenerateJsonSchema):
     """Writes the JSON Schema with the marks that `Shape` reads."""
 
     def generate_inner(self, schema: Any) -> Any:
-        if schema.get("metadata", {}).get(BY_CODE):
+        if _is_marker(schema):
             return {BY_CODE: True}
         return super().generate_inner(schema)
 
@@ -89,6 +90,8 @@ class TypedFormat(Format):
         self._core: Node = dict(self._adapter.core_schema)
         nodes = list(_nodes(self._core))
         self._definitions = {node["ref"]: node for node in nodes if "ref" in node}
+        for node in self._written(self._core):
+            self._require_guardable(node)
         self.exact = not any(map(_reads_raw_input, nodes))
         self._is_all_json = all(map(_is_all_json, nodes))
         self._validators: dict[Path, Any] = {(): self._adapter.validator}
@@ -134,6 +137,18 @@ class TypedFormat(Format):
         )
         return _renamed(data, self.shape.at(path))
 
+    def rederive(self, value: Any, path: Path) -> Any:
+        *_, node = self._way(path)
+        functions = []
+        while node and node["type"] not in ("model", "dataclass"):
+            functions += [node["function"]] if node["type"] == "function-after" else []
+            node = self._unwrapped(node)
+        for function in reversed(functions) if node and isinstance(value, node["cls"]) else ():
+            if function["type"] == "no-info":
+                with suppress(ValueError, AssertionError):  # `judge` reports it, with its place.
+                    value = function["function"](value)
+        return value
+
     def is_separable(self, path: Path) -> bool:
         way = list(self._way((*path, "*")))
         return way[-1] is not None and not any(map(_reads_raw_input, way[:-1]))
@@ -141,6 +156,30 @@ class TypedFormat(Format):
     def is_reshaped(self, path: Path) -> bool:
         way = list(self._way((*path, "*")))[:-1]
         return any(node["type"] == "function-after" or node.get("post_init") for node in way)
+
+    def _written(self, root: Node) -> list[Node]:
+        """The core schemas that a model's reply can reach, down to the `ByCode` markers."""
+        found, seen = [root], set()
+        for node in found:
+            if (ref := node.get("schema_ref")) and ref not in seen:
+                seen.add(ref)
+                found.append(self._definitions[ref])
+            elif not _is_marker(node):
+                map_inner({k: v for k, v in node.items() if k != "definitions"}, found.append)
+        return found
+
+    def _require_guardable(self, node: Node) -> None:
+        if node["type"] == "generator":
+            raise UsageError("An Iterable is validated only as it is read. Use a list instead.")
+        if node["type"] == "json" and any(map(_is_marker, self._written(node))):
+            raise UsageError("A ByCode field cannot be stripped from inside a Json[...] string.")
+        for name, field in getattr(node.get("cls"), "__pydantic_fields__", {}).items():
+            is_marked = any(isinstance(mark, _ByCodeMarker) for mark in field.metadata)
+            if is_marked and name not in self.hidden_names:
+                raise UsageError(
+                    f"The ByCode marker of {name!r} is buried under a plain validator or "
+                    "another annotation. Put ByCode[...] outermost, and use an after-validator."
+                )
 
     def _fast_snapshot(self, value: Any) -> bytes | None:
         if not self._is_all_json:
@@ -194,6 +233,10 @@ def _nodes(node: Node) -> list[Node]:
     for inner in found:
         map_inner(inner, found.append)
     return found
+
+
+def _is_marker(node: Node) -> bool:
+    return BY_CODE in node.get("metadata", ())
 
 
 def _alias_keys(alias: Any) -> list[str]:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from guardpipe.pointers import Path
 
@@ -23,12 +24,24 @@ def child(value: Any, name: str | int) -> Any:
     """Return a field, by its name or alias, or an item. Raises `LookupError` if there is none."""
     value = _unwrap(value)
     if isinstance(value, Mapping):
-        return value[name]
+        return value[key_named(value, name)]
     if (attribute := _attribute(value, name)) is not None:
         return getattr(value, attribute)
     if isinstance(value, _LISTS) and str(name).isdecimal():
         return (value if isinstance(value, list | tuple) else list(value))[int(name)]
     raise KeyError(name)
+
+
+def json_key(key: Any) -> Any:
+    """What JSON calls a dict's key, which may be a number, a date or an enum's member."""
+    return key if type(key) is str else next(iter(to_jsonable_python({key: None}, fallback=str)))
+
+
+def key_named(mapping: Mapping[Any, Any], name: Any) -> Any:
+    """The key that JSON calls `name`, or else `name` itself."""
+    if name in mapping or type(name) is not str or type(next(iter(mapping), "")) is str:
+        return name
+    return next((key for key in mapping if json_key(key) == name), name)
 
 
 def children(value: Any) -> list[tuple[Any, Any]]:
@@ -55,7 +68,7 @@ def with_children(value: Any, new: Mapping[Any, Any]) -> Any:
     if _unwrap(value) is not value:
         return _with_attributes(value, {"root": with_children(value.root, new)})
     if isinstance(value, dict):
-        value.update(new)
+        value.update({key_named(value, name): field for name, field in new.items()})
         return value
     if not isinstance(value, _LISTS):
         return _with_attributes(value, {_attribute(value, k) or k: v for k, v in new.items()})
@@ -113,7 +126,8 @@ def plain(value: Any) -> Any:
     if value.__class__.__eq__ is object.__eq__ and not hasattr(value.__class__, "__members__"):
         # A copy would never be equal, and what it holds may be a lock or a connection.
         return repr((value.__class__, getattr(value, "__dict__", None)))
-    return value if value.__class__.__hash__ else copy.deepcopy(value)
+    # Equal values can still read differently, as one moment does in two time zones.
+    return repr(value), value if value.__class__.__hash__ else copy.deepcopy(value)
 
 
 def _matching(value: Any, name: str) -> list[tuple[Any, Any]]:

@@ -79,6 +79,10 @@ class Ask(ABC):
     def name(self, path: Path) -> str:
         return '"' + "/".join(path or [self.book.form.wrapper or ""]) + '"'
 
+    def _require_none_due(self) -> None:
+        if due := self.due():
+            raise Misplaced(due[0], f"The item at index {due[0][1]} was not written.")
+
 
 class Write(Ask):
     """Ask for the whole value."""
@@ -140,7 +144,6 @@ class Resume(Write):
             for path in draft.unfinished
         }
         self._unplaced: list[Decoded] = []
-        self._has_restarted = False
 
     def begin(self) -> None:
         for path, start in self._starts.items():
@@ -168,8 +171,6 @@ class Resume(Write):
 
     def take(self, piece: Piece) -> Iterator[Placed]:
         kind, path, decoded = piece
-        if kind == "field" and self.draft.has(path):
-            self._has_restarted = True
         if kind == "item" and path in self.draft.unfinished:
             yield from self._take_item(path, decoded)
         elif kind == "end" and path in self._starts:
@@ -178,8 +179,7 @@ class Resume(Write):
             yield from super().take(piece)
 
     def conclude(self, data: Any) -> None:
-        for slot in self.due():
-            raise Misplaced(slot, f"The item at index {slot[1]} was not written.")
+        self._require_none_due()
 
     def due(self) -> list[Slot]:
         return [(path, len(self.draft.items(path))) for path in self.draft.unfinished]
@@ -206,17 +206,13 @@ class Resume(Write):
     def _end(self, path: Path) -> Iterator[Placed]:
         items, start = self.draft.items(path), self._starts[path]
         unplaced, self._unplaced = self._unplaced, []
-        if unplaced and not (len(items) == start and self._is_from_the_top(items, unplaced)):
+        # Items with no index can be placed only if they start again with exactly the kept ones.
+        if unplaced and [decoded.data for decoded in unplaced[:start]] != items:
             raise Misplaced((path, len(items)), "The items did not say their index.")
         for decoded in unplaced[start:]:
             yield self._append(path, decoded)
         if len(items) > start:
             self.draft.unfinished.remove(path)
-
-    def _is_from_the_top(self, items: list[Any], unplaced: list[Decoded]) -> bool:
-        """Whether items with no index plainly start again. If not, to place them is to guess."""
-        pairs = zip(items, unplaced, strict=False)
-        return self._has_restarted or any(a == b.data and items.count(a) == 1 for a, b in pairs)
 
     def _items_look_like_entries(self, path: Path) -> bool:
         return self.book.form.shape.at((*path, "*")).fields.keys() >= {"index", "item"}
@@ -252,9 +248,9 @@ class Rewrite(Ask):
         reply.put((), data)
         paths = self._indexes()
         if paths and not self.added and all(self._is_whole_list(p, reply.items(p)) for p in paths):
-            self._take_whole(reply)
-        for slot in self.due():
-            raise Misplaced(slot, f"The item at index {slot[1]} was not rewritten.")
+            self._wanted.clear()
+            self.draft.put((), overlaid(self.draft.get(), data))
+        self._require_none_due()
 
     def rest(self, refused: Slot | None) -> Ask | None:
         slots = [*self._wanted, refused] if refused else self._wanted
@@ -280,18 +276,9 @@ class Rewrite(Ask):
         items = self.draft.items(path)
         if not written or any(map(read_entry, written)):
             return False
-        kept = (item for index, item in enumerate(items) if (path, index) not in self._wanted)
+        kept = [item for index, item in enumerate(items) if (path, index) not in self._wanted]
         remaining = iter(written)
-        return len(written) >= len(items) or all(item in remaining for item in kept)
-
-    def _take_whole(self, reply: Draft) -> None:
-        """Take a reply that wrote everything again. Accepted items stay, if the lists line up."""
-        paths = self._indexes()
-        is_aligned = all(len(reply.items(p)) == len(self.draft.items(p)) for p in paths)
-        if is_aligned and self.draft.accepted:
-            for path, index in self.due():
-                self._replace((path, index), reply.items(path)[index])
-            return
-        self._wanted.clear()
-        # What the reply leaves out was not asked for, so it is kept.
-        self.draft.put((), overlaid(self.draft.get(), reply.get()))
+        if kept and all(item in remaining for item in kept):
+            return True
+        # A list that differs elsewhere too is a new draft, which may not undo what was accepted.
+        return len(written) >= len(items) and not self.draft.accepted

@@ -46,7 +46,8 @@ class Blame:
         placed = [Problem(p.message, self._in_draft(p.at)) for p in problems[:most]]
         has_settled = self._book.steps and self._fresh is not None
         changes = diff(self._shown(self._fresh), self._after) if has_settled else ()
-        near = [c for c in changes if not slots or self._book.slot(c.was_at or "") in slots]
+        at_fault = set(slots or ())
+        near = [c for c in changes if not slots or self._book.slot(c.was_at or "") in at_fault]
         removed = feedback.removals(near, self._at)[:most]
         return feedback.reasons(placed, most, len(problems)) + removed
 
@@ -78,7 +79,9 @@ class Blame:
         """For each settled item of a list, its index in the draft."""
         if path not in self._origins:
             before, after = _items(self._data, path), _items(self._after, path)
-            in_place: list[int | None] = list(range(len(after)))
+            in_place: list[int | None] = [
+                index if index < len(before) else None for index in range(len(after))
+            ]
             may_move = self._book.whole_steps or path in self._book.reshaped_lists
             origins = match(before, after) if may_move else in_place
             unmoved = all(origin in (None, index) for index, origin in enumerate(origins))

@@ -79,7 +79,7 @@ class Editing:
     def flow(self) -> Flow[EditResult[Any]]:
         result = yield from self._run.finish(self._edit())
         changes = self._changes(result.value) if result.ok else Changes()
-        gone = {pointer for loss in changes.losses for pointer in _holders(loss.at)}
+        gone = {pointer for at in self._gone(changes) for pointer in _holders(at)}
         made = tuple(
             r for r in self._removals if result.ok and (r.at in gone or _replaced(r, changes))
         )
@@ -97,7 +97,7 @@ class Editing:
     def _edit(self) -> Flow[Verdict]:
         run = self._run
         self._value = run.adopt_unjudged(self._value)
-        self._before = shown(self._book, self._value)
+        self._before = shown(self._book, copy.deepcopy(self._value))  # A copy may reorder a set.
         document = f"The user asks for a change to this document:\n{self._document()}"
         messages = feedback.as_messages(self._request, document)
         self._announce("plan")
@@ -134,7 +134,7 @@ class Editing:
     def _plan(self, messages: list[Message]) -> Flow[tuple[Any, list[Problem]]]:
         """Have the model list its changes and removals. After this the removals are fixed."""
         run, form = self._run, removals.intent_format()
-        vetting = removals.Vetting(self._before, messages, self._may_remove)
+        vetting = removals.Vetting(run.form, self._before, messages, self._may_remove)
         asking = first = [*messages, {"role": "user", "content": removals.INSTRUCTION}]
         schema, nesting = vetting.schema(), self._book.limits.nesting
         intent: Any = None
@@ -226,10 +226,24 @@ class Editing:
     def _changes(self, value: Any) -> Changes:
         return diff(self._before, shown(self._book, value), identity=self._identity)
 
+    def _gone(self, changes: Changes) -> dict[str, Any]:
+        """What was lost, by place. Of two equal items, the one that went is the listed one."""
+        gone = {loss.at: loss.before for loss in changes.losses}
+        listed = {removal.at for removal in self._removals}
+        twins: dict[tuple[str, bytes], list[str]] = {}
+        for at in gone.keys() - listed:
+            twins.setdefault((at.rpartition("/")[0], jiter.to_json(gone[at])), []).append(at)
+        for removal in self._removals:
+            holder, _, last = removal.at.rpartition("/")
+            others = twins.get((holder, jiter.to_json(removal.value)))
+            if others and last.isdecimal() and removal.at not in gone:
+                gone[removal.at] = gone.pop(others.pop())
+        return gone
+
     def _losses(self, base: Base, value: Any) -> list[Problem]:
         listed = {removal.at for removal in self._removals}
         changes = self._changes(value)
-        gone = {loss.at: loss.before for loss in changes.losses}
+        gone = self._gone(changes)
         for change in changes:
             # A value that gave way to its field's default, because the model left it out.
             field = (change.at.rpartition("/")[2], jiter.to_json(change.after))

@@ -18,7 +18,6 @@ from guardpipe.pipeline.binding import NO_CONTEXT, ContextFunction, Function
 from guardpipe.pipeline.budget import Budget, LimitReached, enclosing
 from guardpipe.pipeline.display import Display
 from guardpipe.pipeline.driver import Done, Driver, Flow
-from guardpipe.pipeline.guard import Guard
 from guardpipe.pipeline.run import Run
 from guardpipe.pipeline.sections import (
     Section,
@@ -78,6 +77,7 @@ class Fanout:
         self._parts: dict[str, _Part] = {}
         self._written: dict[str, Awaitable[None]] = {}
         self._settled: dict[str, Awaitable[None]] = {}
+        self._finals: dict[str, asyncio.Task[SectionResult]] = {}
         self.emit: Callable[[SectionsEvent], None]
 
     async def run(self) -> SectionsResult:
@@ -91,12 +91,15 @@ class Fanout:
                     waits = [self._settled[name] for name in names]
                     task = tasks.create_task(self._settle(step, names, waits))
                     self._settled.update(dict.fromkeys(names, task))
-                finals = {name: tasks.create_task(self._deliver(name)) for name in self._sections}
+                for name in self._sections:
+                    self._finals[name] = tasks.create_task(self._deliver(name))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
         finally:
             budget.close()
-        return SectionsResult({name: task.result() for name, task in finals.items()}, budget.usage)
+        return SectionsResult(
+            {name: task.result() for name, task in self._finals.items()}, budget.usage
+        )
 
     async def _write(self, name: str) -> None:
         section = self._sections[name]
@@ -105,8 +108,7 @@ class Fanout:
             await (self._written if name in self._behind(needed, set()) else self._settled)[needed]
         async with self._slots:
             part = self._parts[name] = _Part(name, section)
-            if failed := [needed for needed in section.needs if not self._parts[needed].result.ok]:
-                part.refuse([Problem(f"It needs {failed[0]!r}, which degraded.", "", "needs")])
+            if self._lacks_needs(part):
                 return
             try:
                 part.result = await self._drive(self._flow(part), name)
@@ -169,19 +171,28 @@ class Fanout:
         outcome = run.outcome(run.form.snapshot(before), value)
         run.rules += ((step.name, "step"),)
         run.fire(step.name, "step", outcome, seconds=seconds)
-        if outcome == "passed":
-            return
-        trial = Guard(run.book, run.context, budget)
-        value, problems = yield from trial.again(value, lambda: [before])
-        refusals = [firing for firing in trial.firings if firing.outcome == "refused"]
-        run.firings += [firing._replace(attempt=run.attempt) for firing in refusals]
+        # The step may have put one object in several sections.
+        (value, problems), refusals = yield from run.trial(before, copy.deepcopy(value), budget)
+        run.firings += refusals
         part.result = Result(None, tuple(problems)) if problems else Result(value)
 
     async def _deliver(self, name: str) -> SectionResult:
         await self._settled[name]
-        final = self._parts[name].final()
+        part = self._parts[name]
+        for needed in part.section.needs:
+            await self._finals[needed]
+        if part.result.ok:
+            self._lacks_needs(part)
+        final = part.final()
         self.emit(final)
         return final
+
+    def _lacks_needs(self, part: _Part) -> bool:
+        """Degrade a section if one that it needs has degraded."""
+        failed = [needed for needed in part.section.needs if not self._parts[needed].result.ok]
+        if failed:
+            part.refuse([Problem(f"It needs {failed[0]!r}, which degraded.", "", "needs")])
+        return bool(failed)
 
     async def _drive(self, flow: Flow[Any], name: str = "") -> Any:
         driver = Driver(flow)

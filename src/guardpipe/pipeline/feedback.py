@@ -31,6 +31,14 @@ def as_messages(prompt: Prompt, guide: str | None = None) -> list[Message]:
     return messages
 
 
+def text_of(message: Message) -> str:
+    """A message's text, without its images or other parts."""
+    content = message.get("content")
+    if isinstance(content, list | tuple):
+        return " ".join(part.get("text", "") for part in content if isinstance(part, dict))
+    return content if isinstance(content, str) else ""
+
+
 def retry_messages(
     first: Sequence[Message], draft: str, reasons: Sequence[str], instruction: str
 ) -> list[Message]:
@@ -38,7 +46,10 @@ def retry_messages(
     lines = ["Your reply has these problems:", *(f"- {reason}" for reason in reasons), instruction]
     return [
         *map(dict, first),
-        {"role": "assistant", "content": draft if draft.strip() else "(nothing)"},
+        {
+            "role": "assistant",
+            "content": draft.encode(errors="replace").decode() if draft.strip() else "(nothing)",
+        },
         {"role": "user", "content": "\n".join(lines)},
     ]
 

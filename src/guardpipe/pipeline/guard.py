@@ -72,6 +72,21 @@ class Guard:
             return Verdict(value, self.refuse("schema", unfit))
         return (yield from self.whole(value, trusted))
 
+    def trial(self, before: Any, after: Any, budget: Budget) -> Flow[tuple[Verdict, list[Firing]]]:
+        """Judge what code made of a value that passed, and return the refusals too.
+
+        The trial's firings are kept apart, so that they do not count against the model.
+        """
+        old = self.form.snapshot(before)
+        if type(after) is type(before) and type(old) is bytes and self.form.snapshot(after) == old:
+            return Verdict(before, []), []
+        trial = Guard(self.book, self.context, budget)
+        trial.attempt = self.attempt
+        value, problems = yield from trial.again(after, lambda: [before])
+        if self.veto and not problems:
+            problems = trial.judged("veto", self.veto(value))
+        return Verdict(value, problems), [f for f in trial.firings if f.outcome == "refused"]
+
     def item(self, item: Any, slot: Slot, trusted: Trusted) -> Flow[Verdict]:
         """Run the item rules on one validated item."""
         path, index = slot

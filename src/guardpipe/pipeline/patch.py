@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import jiter
@@ -15,7 +16,16 @@ import jiter
 from guardpipe import pointers
 from guardpipe.changes import Identity, match
 from guardpipe.formats.shape import Shape
-from guardpipe.formats.values import children, find, update, with_child, with_children, with_items
+from guardpipe.formats.values import (
+    children,
+    find,
+    json_key,
+    key_named,
+    update,
+    with_child,
+    with_children,
+    with_items,
+)
 from guardpipe.pipeline.draft import overlaid
 from guardpipe.pipeline.entries import read_entry
 from guardpipe.pipeline.rulebook import Rulebook, Slot
@@ -119,8 +129,9 @@ class Base:
             shape = self.book.form.shape.at(path).fitting(written)
             written = {shape.names.get(name, name): field for name, field in written.items()}
             for key, field in olds.items():
-                name = shape.names.get(key) or key
-                if name in shape.hidden or (name not in shape.fields and name not in written):
+                name = shape.names.get(key) or json_key(key)
+                is_filled_afresh = name in shape.hidden and "*" in path
+                if is_filled_afresh or not (name in shape.fields or name in written):
                     continue
                 if name in seen and name in written and key in news:
                     kept[key] = self.restore(
@@ -130,17 +141,26 @@ class Base:
                     kept[key] = copy.deepcopy(field)
         return with_children(new, kept)
 
+    def rederived(self, value: Any, changed: Iterable[Path]) -> Any:
+        """Let each object that holds a changed place work out its own derived fields again."""
+        form = self.book.form
+        holders = {path[:depth] for path in changed for depth in range(len(path))}
+        for path in sorted(holders, key=len, reverse=True):
+            attributes = tuple(h.attributes.get(name, name) for h, name in form.shape.walk(path))
+            value = update(value, attributes, partial(form.rederive, path=path))
+        return value
+
     def _remove(self, parts: Path) -> None:
         steps = list(self.book.form.shape.walk(parts))
         *above, last = (holder.attributes.get(name, name) for holder, name in steps)
         shape, name = steps[-1]
 
         def without(holder: Any) -> Any:
-            keys = [key for key, _ in children(holder)]
-            if keys[:1] == [0] and not isinstance(holder, dict):
-                return with_items(holder, [v for n, v in children(holder) if str(n) != last])
             if isinstance(holder, dict) and name not in shape.required:
-                return {key: field for key, field in holder.items() if str(key) != last}
+                holder.pop(key_named(holder, last), None)
+                return holder
+            if not isinstance(holder, dict) and name not in shape.fields and name.isdecimal():
+                return with_items(holder, [v for n, v in children(holder) if str(n) != last])
             # A field that cannot be empty is left for the model to replace.
             empties: list[Any] = [None, shape.child(name).keyword("default"), "", [], {}]
             for empty in empties:
@@ -149,7 +169,7 @@ class Base:
                     return with_child(holder, last, loaded.value)
             return holder
 
-        self.value = update(self.value, tuple(above), without)
+        self.value = self.rederived(update(self.value, tuple(above), without), [parts])
 
 
 class Patch:
@@ -208,7 +228,8 @@ class Patch:
     def merged(self) -> Any:
         """Return a new value with every change made."""
         value = copy.deepcopy(self.base.value)
-        slots = [*self.written, *self._inserted, *self.base.removed]
+        removed = [slot for slot in self.base.removed if slot[0] not in self._whole_lists]
+        slots = [*self.written, *self._inserted, *removed]
         for path in dict.fromkeys(path for path, _ in slots):
             if path in self._whole_lists:
                 raise _misplaced(path, "Some entries do not say their index.")
@@ -221,7 +242,8 @@ class Patch:
                 value = self._merge(value, self.base.data, _nested(path, data), ())
         for path, data in (self._fields | self._whole_lists).items():
             value = self._merge(value, self.base.data, _nested(path, data), ())
-        return value
+        changed = [path for path, _ in slots] + [*self._fields, *self._whole_lists]
+        return self.base.rederived(value, changed)
 
     def touches(self, slot: Slot) -> bool:
         return slot in self.written or slot[0] in self._whole_lists

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,6 +15,7 @@ from guardpipe.formats import Format, format_of
 from guardpipe.formats.schemas import Schema
 from guardpipe.formats.values import Parts, child
 from guardpipe.models.protocol import Message
+from guardpipe.pipeline.feedback import text_of
 from guardpipe.results import Problem, Removal
 
 MayRemove = Sequence[str] | Callable[[str], bool] | None
@@ -49,12 +50,16 @@ def intent_format() -> Format:
 class Vetting:
     """Judges a list of removals against the document, the request and the caller's restriction."""
 
-    def __init__(self, document: Any, request: Sequence[Message], may_remove: MayRemove) -> None:
+    def __init__(
+        self, form: Format, document: Any, request: Sequence[Message], may_remove: MayRemove
+    ) -> None:
         if isinstance(may_remove, str | bool):
             raise UsageError("may_remove is a list of paths, empty to allow none, or a function.")
         self._document = document
         self._may_remove = may_remove
-        asked = [_text(m.get("content")) for m in request if m["role"] == "user"]
+        paths = may_remove if isinstance(may_remove, Iterable) else ()
+        self._paths = [_in_json_names(form, path) for path in paths]
+        asked = [text_of(m) for m in request if m["role"] == "user"]
         self._asked = [f" {_words(text)} " for text in asked]
 
     def schema(self) -> Schema:
@@ -106,8 +111,18 @@ class Vetting:
         return any(
             len(path) <= len(parts)
             and all(a in ("*", b) for a, b in zip(path, parts, strict=False))
-            for path in map(pointers.split, self._may_remove)
+            for path in self._paths
         )
+
+
+def _in_json_names(form: Format, path: str) -> pointers.Path:
+    steps = list(form.shape.walk(pointers.split(path)))
+    for holder, name in steps:
+        if holder.fields and name != "*" and not holder.step(name).nodes:
+            raise UsageError(
+                f"may_remove has the path {path!r}, but the output has no {name!r} there."
+            )
+    return tuple(name for _, name in steps)
 
 
 def _places(data: Any, at: Parts) -> Iterator[str]:
@@ -116,12 +131,6 @@ def _places(data: Any, at: Parts) -> Iterator[str]:
     if isinstance(data, dict | list):
         for name, inner in data.items() if isinstance(data, dict) else enumerate(data):
             yield from _places(inner, (*at, name))
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list | tuple):
-        return " ".join(part.get("text", "") for part in content if isinstance(part, dict))
-    return str(content or "")
 
 
 def _words(text: str) -> str:

@@ -55,18 +55,10 @@ def _repaired(guard: Guard, repair: RepairRule, value: Any) -> Flow[tuple[Any, O
         ) from None
     if repaired is None and value is not None:
         raise _Dropped("schema", "It returned nothing. Return the value, changed or not.")
-    if type(repaired) is type(value) and guard.form.snapshot(repaired) == before:
-        return value, "passed"
-
-    # A guard of its own, so that this trial's firings do not count against the model.
-    trial = Guard(guard.book, guard.context, guard.budget)
     own = repaired if repaired is given else copy.deepcopy(repaired)
-    repaired, problems = yield from trial.again(own, lambda: [value])
-    if guard.veto and not problems:
-        problems = trial.judged("veto", guard.veto(repaired))
+    (repaired, problems), refusals = yield from guard.trial(value, own, guard.budget)
     if problems:
-        kind = next(firing.kind for firing in trial.firings if firing.outcome == "refused")
-        raise _Dropped(kind, str(problems[0]))
+        raise _Dropped(refusals[0].kind, str(problems[0]))
     if repair.keep_if:
         copies = copy.deepcopy(value), copy.deepcopy(repaired)
         if not (yield from repair.keep_if.call(guard.budget.within(repair.timeout), *copies)):

@@ -16,6 +16,7 @@ from guardpipe.errors import ModelError, UsageError
 from guardpipe.models.protocol import Finish, Message, Request
 from guardpipe.pipeline.budget import Budget, LimitReached
 from guardpipe.pipeline.driver import Call, Flow
+from guardpipe.pipeline.feedback import text_of
 from guardpipe.pipeline.run import Run, byte_size, too_large
 from guardpipe.replies.pieces import Splitter
 from guardpipe.results import Usage
@@ -42,7 +43,7 @@ class Reply:
         splitter: Splitter | None,
     ) -> None:
         budget = run.budget
-        self._input_tokens = _tokens(sum(_length(m.get("content")) for m in messages))
+        self._input_tokens = _tokens(sum(len(text_of(message)) for message in messages))
         tokens_left = budget.tokens_left() - self._input_tokens
         if tokens_left <= 0:
             raise budget.out_of_tokens()
@@ -152,10 +153,3 @@ class Reply:
 
 def _tokens(characters: int) -> int:
     return math.ceil(characters / _CHARACTERS_PER_TOKEN)
-
-
-def _length(content: Any) -> int:
-    """Count a message's text. An image's encoding says nothing about its tokens."""
-    if isinstance(content, list | tuple):
-        return sum(len(part.get("text", "")) for part in content if isinstance(part, dict))
-    return len(content) if isinstance(content, str) else 0

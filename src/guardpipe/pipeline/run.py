@@ -124,6 +124,9 @@ class Run(Guard):
         return copy.deepcopy(given) if problems else value
 
     def load(self, decoded: Decoded) -> Loaded:
+        # A reply may hold a great many fragments to try.
+        if self.budget.seconds_left() <= 0:
+            raise self.budget.out_of_time()
         return load(self.form, decoded, self.book.limits.nesting)
 
     def reloader(self, data: Any) -> Trusted:

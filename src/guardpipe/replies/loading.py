@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import jiter
@@ -12,6 +13,7 @@ from guardpipe.formats import Format
 from guardpipe.formats.shape import Shape, json_type
 from guardpipe.formats.values import Parts
 from guardpipe.pointers import Path
+from guardpipe.replies.prose import unfenced
 from guardpipe.replies.syntax import Decoded, LongNumber, Unreadable, decode
 from guardpipe.results import Problem
 
@@ -98,6 +100,9 @@ class _Screen:
             return [self.visit(item, shape.child(i), (*at, i)) for i, item in enumerate(data)]
         if isinstance(data, LongNumber) and shape.is_decimal:
             return data.text
+        if isinstance(data, LongNumber) and not shape.allows("number") and shape.allows("integer"):
+            exact = Decimal(data.text)
+            return int(exact) if exact == int(exact) else data.text
         is_for_number = not shape.allows(json_type(data)) and shape.allows("integer")
         if is_for_number and (isinstance(data, bool) or re.fullmatch(_NOT_FINITE, str(data))):
             message = f"A finite number is needed, not {str(data)[:20]!r}."
@@ -147,7 +152,7 @@ def _from_string(text: str, shape: Shape, nesting: int) -> tuple[Any, str]:
     if shape.allows("integer") and re.fullmatch(_NUMBER, text):
         return jiter.from_json(text.encode()), "quoted_number"
     try:
-        inner = decode(text, max(nesting, 0)).data
+        inner = decode(unfenced(text), max(nesting, 0)).data
     except Unreadable:
         return text, ""
     if isinstance(inner, str):

@@ -106,7 +106,7 @@ class Splitter:
         self.pieces.append(Piece("list" if is_list else "object", path))
         self._at += 1
         closer, names = "]" if is_list else "}", set()
-        while (yield from self._next()) != closer:
+        while (yield from self._next(is_list)) != closer:
             if is_list:
                 self.pieces.append(Piece("item", path, (yield from self._decoded((*path, "*")))))
             elif (name := (yield from self._key())) not in names:
@@ -114,7 +114,7 @@ class Splitter:
                 yield from self._value((*path, name))
             else:
                 raise _Lost
-            if (char := (yield from self._next())) not in (",", closer):
+            if (char := (yield from self._next(is_list))) not in (",", closer):
                 raise _Lost
             self._at += char == ","
         self._at += 1
@@ -148,9 +148,11 @@ class Splitter:
         taken, self._taken = self._taken, None
         return "".join([*taken, self._text[self._taken_from : self._at]])
 
-    def _next(self) -> _Reading[str]:
+    def _next(self, is_in_list: bool = False) -> _Reading[str]:
         """Look at the next character that is not space or a comment."""
         while (char := (yield from self._skip(r"\s*+"))) in "/#":
+            if is_in_list:
+                raise _Lost  # The comment may stand for items that were left out.
             yield from self._pass_over(char)
         return char
 

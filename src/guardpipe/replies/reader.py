@@ -11,6 +11,7 @@ from guardpipe.formats.shape import Shape, json_type
 from guardpipe.replies import prose
 from guardpipe.replies.loading import Loaded, Mending
 from guardpipe.replies.syntax import Decoded, Unreadable, decode, decode_strict, same
+from guardpipe.results import Problem
 
 Load = Callable[[Decoded], Loaded]
 
@@ -20,6 +21,8 @@ def read_text(text: str) -> Loaded:
     answer = prose.after_reasoning(text)
     if not answer.strip():
         raise _empty()
+    if not answer.isascii() and re.search("[\ud800-\udfff]", answer):
+        raise Unreadable("invalid_text", "The reply holds half of a surrogate pair.")
     return Loaded(answer, answer, [], [Mending("reasoning")] if answer != text else [])
 
 
@@ -40,8 +43,12 @@ def read_json(text: str, form: Format, load: Load, nesting: int) -> Loaded:
     answer: tuple[Loaded, int, int] | None = None
     rival: Loaded | Unreadable | None = None  # An attempt at the answer that failed.
     stray: Loaded | Unreadable | None = None  # Other JSON: an echo, a template, a quotation.
+    if any(prose.stands_alone(text, *span) for span in spans):
+        spans = [span for span in spans if not _is_mere_mark(text, *span)]
+    failed: set[str] = set()
     for start, end in spans:
-        span = text[start:end]
+        if (span := text[start:end]) in failed:
+            continue
         found = _try(span, form, load, nesting)
         if isinstance(found, Loaded) and not found.problems:
             if prose.is_fragment(text, start, end):
@@ -49,7 +56,9 @@ def read_json(text: str, form: Format, load: Load, nesting: int) -> Loaded:
             if answer and not same(answer[0].data, found.data):
                 raise two_answers()
             answer = (found, start, end)
-        elif _is_attempt(span, found, form):
+            continue
+        failed.add(span)
+        if _is_attempt(span, found, form):
             rival = rival or found
         else:
             stray = stray or found
@@ -94,6 +103,9 @@ def _unwrap(decoded: Decoded, form: Format, load: Load) -> Loaded:
         return load(Decoded(data[form.wrapper], None, decoded.mendings))
     loaded = load(decoded)
     data = loaded.data
+    if not loaded.problems and form.would_discard(data):
+        problem = Problem("None of the reply's keys is a field of the format.", "", "schema")
+        loaded = loaded._replace(problems=[problem])
     if not loaded.problems or not isinstance(data, dict | list):
         return loaded
     inside = list(data.values()) if isinstance(data, dict) else data
@@ -104,10 +116,10 @@ def _unwrap(decoded: Decoded, form: Format, load: Load) -> Loaded:
     if not is_wrapper or not inside or _is_echo(inside[0], shape):
         return loaded
     inner = load(Decoded(inside[0], None, (*decoded.mendings, "wrapper")))
-    if len(inside) == 1:
+    if len(inside) == 1 and not form.would_discard(inner.data):
         is_meant = not inner.problems or (shape.types and json_type(inside[0]) in shape.types)
         return inner if is_meant else loaded
-    is_answer = isinstance(inside[0], dict | list) and not inner.problems
+    is_answer = isinstance(inside[0], dict | list) and len(inside) > 1 and not inner.problems
     if is_answer and not load(Decoded(inside[1])).problems:
         raise two_answers()
     return loaded

@@ -20,7 +20,8 @@ _TOKEN = (
     rf"|(?P<string>{DOUBLE_QUOTED}|{SINGLE_QUOTED})|(?P<comment>{COMMENT})|(?P<word>[^\W\d]\w*+)"
     r"|(?P<space>\s++)|[-+\d][\w+-]*+(?:\.(?!\.)[\w+-]*+)?|\.{3}|[\"'].*+|/\*.*+|."
 )
-_OMISSION = r"(?i)\.\.\.|…|\b(more|rest|remaining|omitted|etc|so on|continue[sd]?|repeat|others?)\b"
+_OMISSION = r"(?i)\.\.\.|…|\b(omitted|etc|so on|remaining)\b"
+_OMISSION_IN_LIST = rf"{_OMISSION}|\b(more|rest|continue[sd]?|repeat|others?|same|similar)\b"
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789.E+-", b"0000000000e00")
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
@@ -164,12 +165,14 @@ def _is_deeper(raw: bytes, nesting: int) -> bool:
 def _tighten(text: str) -> tuple[str, list[str]]:
     """Rewrite the loose forms that have one meaning as strict JSON, and name them."""
     tokens: list[str] = []
+    openers: list[str] = []
     mendings: dict[str, None] = {}
     word = ""  # The last token, if it was a bare word.
     comment = False  # Whether a comment stands where an item would.
     for match in re.finditer(_TOKEN, text, re.DOTALL):
         token, kind = match[0], match.lastgroup
-        if token in ("...", "…") or (kind == "comment" and re.search(_OMISSION, token)):
+        omission = _OMISSION_IN_LIST if openers[-1:] == ["["] else _OMISSION
+        if token in ("...", "…") or (kind == "comment" and re.search(omission, token)):
             raise _left_out()
         if kind == "comment":
             mendings["comment"] = None
@@ -187,6 +190,10 @@ def _tighten(text: str) -> tuple[str, list[str]]:
         elif token in "]}" and tokens[-1:] == [","] and tokens[-2:-1] not in (["["], ["{"], [","]):
             mendings["trailing_comma"] = None
             tokens.pop()
+        if token in ("[", "{"):
+            openers.append(token)
+        elif token in ("]", "}"):
+            del openers[-1:]
         tokens.append(token)
         word, comment = match["word"] or "", False
     return " ".join(tokens), list(mendings)
