@@ -173,7 +173,7 @@ def test_a_body_or_an_event_that_never_ends_is_given_up(streamed):
     model = provider.model(stream([b"x" * 33_000_000] * 3 + [AssertionError("Read on")]))
 
     with pytest.raises(ModelError, match="bytes"):
-        provider.parts(model, Request(HELLO, stream=streamed))
+        provider.parts(model, Request(HELLO, stream=streamed, max_bytes=8_000_000))
 
 
 def test_the_sdk_retries_the_transport(provider):

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from guardpipe.models.names import ModelLike, as_model
-from guardpipe.models.protocol import AsyncModel, Finish, Message, Model, Request
+from guardpipe.models.protocol import AsyncModel, Finish, Message, Model, ReplyTooLarge, Request
 
 __all__ = [
     "AnthropicModel",
@@ -15,6 +15,7 @@ __all__ = [
     "Model",
     "ModelLike",
     "OpenAIModel",
+    "ReplyTooLarge",
     "Request",
     "as_model",
 ]

@@ -10,13 +10,14 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from guardpipe.errors import ModelError
-from guardpipe.models.protocol import Finish, FinishReason, Request
+from guardpipe.models.protocol import Finish, FinishReason, ReplyTooLarge, Request
 from guardpipe.models.sse import EventReader, parse_json
 from guardpipe.results import Usage
 
 # The runner limits a reply's text, but cannot see a body or an event until it has ended.
-_LEAST_BUFFER = 64_000_000
-_BYTES_PER_TOKEN = 16
+# Either is larger than its text by its escapes, and by whatever else it holds.
+_ESCAPES = 2
+_ENVELOPE_BYTES = 1_000_000
 
 
 class Reader(ABC):
@@ -64,7 +65,7 @@ class Exchange:
             "cast_to": httpx2.Response,
         }
         self._is_events = body.get("stream", False)
-        self._most_bytes = max(_LEAST_BUFFER, (request.max_tokens or 0) * _BYTES_PER_TOKEN)
+        self._most_bytes = (request.max_bytes or math.inf) * _ESCAPES + _ENVELOPE_BYTES
         self._reader = reader
         self._events = EventReader()
         self._body = bytearray()
@@ -79,7 +80,7 @@ class Exchange:
         if time.monotonic() > self._end:
             raise TimeoutError("the run's time was up")
         if len(self._body or self._events.pending) > self._most_bytes:
-            raise ModelError(f"the server sent over {self._most_bytes:,} bytes in one piece.")
+            raise ReplyTooLarge(f"the server sent over {self._most_bytes:,} bytes in one piece.")
         if self._is_events:
             return "".join(map(self._reader.event, self._events.feed(data)))
         self._body += data

@@ -17,7 +17,7 @@ from typing import Any, ClassVar
 
 from guardpipe.errors import ModelError, UsageError
 from guardpipe.models.exchange import Exchange, Reader
-from guardpipe.models.protocol import Finish, Request
+from guardpipe.models.protocol import Finish, ReplyTooLarge, Request
 
 _RESERVED = {"model", "messages", "stream", "n"}
 _SDK_OPTIONS = {"extra_headers": "headers", "extra_query": "params", "timeout": "timeout"}
@@ -164,6 +164,8 @@ class HostedModel(ABC):
         return self._loop_clients[loop][0]
 
     def _failure(self, error: Exception, client: Any) -> ModelError:
+        if isinstance(error, ReplyTooLarge):
+            return error
         if isinstance(error, ModelError):
             message, status = str(error), error.status
         else:

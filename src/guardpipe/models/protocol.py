@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from attrs import frozen
 
+from guardpipe.errors import ModelError
 from guardpipe.results import Usage
 
 Message = Mapping[str, Any]
@@ -26,6 +27,8 @@ class Request:
         stream: Whether the runner judges the reply as it arrives. If not, one chunk is cheaper.
         timeout: The seconds left to the run.
         max_tokens: The output tokens left to the run. Usually far above a model's own limit.
+        max_bytes: The most text that the run will take. The runner enforces it on the chunks; a
+            model that buffers may raise `ReplyTooLarge` instead of reading on.
     """
 
     messages: Sequence[Message]
@@ -33,6 +36,7 @@ class Request:
     stream: bool = False
     timeout: float | None = None
     max_tokens: int | None = None
+    max_bytes: int | None = None
 
 
 @frozen
@@ -47,6 +51,10 @@ class Finish:
     reason: FinishReason = "stop"
     usage: Usage | None = None
     detail: str = ""
+
+
+class ReplyTooLarge(ModelError):
+    """A reply is past `Request.max_bytes`. The run is refused, and does not raise."""
 
 
 class Model(Protocol):

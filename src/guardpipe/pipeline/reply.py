@@ -13,7 +13,7 @@ from typing import Any
 from attrs import evolve
 
 from guardpipe.errors import ModelError, UsageError
-from guardpipe.models.protocol import Finish, Message, Request
+from guardpipe.models.protocol import Finish, Message, ReplyTooLarge, Request
 from guardpipe.pipeline.budget import Budget, LimitReached
 from guardpipe.pipeline.driver import Call, Flow
 from guardpipe.pipeline.feedback import text_of
@@ -54,7 +54,14 @@ class Reply:
         has_sync, has_async = (getattr(model, name, None) for name in ("generate", "agenerate"))
         self._is_async = bool(has_async and (is_async or not has_sync))
         max_tokens = int(tokens_left) if math.isfinite(tokens_left) else None
-        self._request = Request(messages, schema, bool(splitter), budget.seconds_left(), max_tokens)
+        self._request = Request(
+            messages,
+            schema,
+            bool(splitter),
+            budget.seconds_left(),
+            max_tokens,
+            budget.limits.reply_bytes,
+        )
         self._most_bytes = min(budget.limits.reply_bytes, tokens_left * _CHARACTERS_PER_TOKEN)
         self._deadline = monotonic() + budget.seconds_left()
         self._stream: Any = None
@@ -76,6 +83,8 @@ class Reply:
         budget = self._run.budget
         try:
             yield Call(self._apull if self._is_async else self._pull, (), self._is_async, budget)
+        except ReplyTooLarge:
+            raise too_large(budget.limits.reply_bytes) from None
         except ModelError as error:
             if budget.seconds_left() <= 0:
                 raise budget.out_of_time() from error
