@@ -25,9 +25,11 @@ _STEEP = 20
 
 def measure(name: str, workload: Workload, scale: int) -> float:
     """Return the median CPU seconds. A first run is left out, unless it is slow."""
+    # The collector's full passes would otherwise charge it for all that other workloads imported.
+    gc.collect()
+    gc.freeze()
     with TemporaryDirectory() as folder:
         work = workload(scale, Path(folder))
-        gc.collect()
         times: list[float] = []
         while len(times) < 3 or sum(times[1:]) < _SAMPLE_SECONDS:
             seconds, is_right = timed(work, is_async=False)
@@ -55,8 +57,6 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", help="words in the names of the rows or tables to run")
     names = tables.chosen([*WORKLOADS, *_REPORTS], parser.parse_args().rows)
     print(tables.machine())
-    # The collector's full passes would otherwise charge each feature for both SDKs' modules.
-    gc.freeze()
     if rows := [name for name in names if name in WORKLOADS]:
         tables.heading("CPU ms", *(f"{scale}×" for scale in _SCALES), "Last growth")
     for name in rows:

@@ -107,6 +107,16 @@ def _text(scale: int, folder: Path) -> Work:
     return lambda: _run(pipeline, f"<think>Hm.</think>{text}").value == text
 
 
+def _shaped(pipeline: Pipeline[Any], make: Callable[[int], Any], scale: int, folder: Path) -> Work:
+    data = make(scale)
+    text = as_text(data)
+    return lambda: _run(pipeline, text).value == data
+
+
+def _passes(item: object) -> None:
+    """A check that does no work, so that only the runner's is timed."""
+
+
 def _wide_schema(scale: int, folder: Path) -> Work:
     fields: dict[str, Any] = {f"field_{n}": (list[int] | None, None) for n in range(20 * scale)}
     output = create_model("Wide", **fields)
@@ -228,6 +238,22 @@ WORKLOADS: dict[str, Workload] = {
     "run, streamed, JSON Schema": _through(_UNTYPED, _run),
     "run, streamed, trailing commas": _through(CHECKED, _run, _with_trailing_commas),
     "run, streamed, after reasoning": _through(CHECKED, _run, _in_prose),
+    "run, streamed, one long text": partial(
+        _shaped, Pipeline(list[str], checks=[each("", _passes)]), lambda n: [prose(100 * n)]
+    ),
+    "run, streamed, 200 numbers": partial(
+        _shaped, Pipeline(list[int], checks=[each("", _passes)]), lambda n: list(range(200 * n))
+    ),
+    "run, streamed, a check on 200 nested items": partial(
+        _shaped,
+        Pipeline(list[list[int]], checks=[each("*", _passes)]),
+        lambda n: [list(range(100 * n))] * 2,
+    ),
+    "run, an object of 200 keys": partial(
+        _shaped,
+        Pipeline(dict[str, int], steps=[dict.copy]),
+        lambda n: {f"key {key}": key for key in range(200 * n)},
+    ),
     "arun, streamed, an async model": _through(CHECKED, _arun),
     "arun, streamed, a sync model": _through(
         CHECKED, lambda pipeline, text: asyncio.run(pipeline.arun(Replies(text), "Sort it."))
@@ -252,6 +278,7 @@ WORKLOADS: dict[str, Workload] = {
     "diff, 50 items: one removed": partial(_diff, lambda tickets: tickets[1:]),
     "diff, 50 items: shuffled, each changed": partial(_diff, _shuffled_and_changed),
     "diff, 50 items: all new": partial(_diff, _all_new),
+    "diff, 50 items: each doubled": partial(_diff, lambda tickets: tickets + tickets),
     "5 sections": partial(_sections, False),
     "5 sections, async": partial(_sections, True),
 }

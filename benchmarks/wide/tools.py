@@ -1,6 +1,7 @@
 """The logs, the report, batches, and record and replay."""
 
 import itertools
+from functools import partial
 from pathlib import Path
 
 from opentelemetry.sdk.metrics import MeterProvider
@@ -51,26 +52,26 @@ def _report(scale: int, folder: Path) -> Work:
     return work
 
 
-def _prompts(scale: int) -> list[str]:
-    return [f"{number}. {prose(3, number)}" for number in range(_RUNS * scale)]
+def _prompts(count: int) -> list[str]:
+    return [f"{number}. {prose(3, number)}" for number in range(count)]
 
 
 def _batch(scale: int, folder: Path) -> Work:
     source, turns = folder / "prompts.jsonl", itertools.count()
-    source.write_text("".join(f"{as_text(p)}\n" for p in _prompts(scale)), encoding="utf-8")
+    source.write_text("\n".join(map(as_text, _prompts(_RUNS * scale))), encoding="utf-8")
     model = Replies(_REPLY)
     return lambda: run_batch(PLAIN, model, source, folder / f"{next(turns)}").ok == _RUNS * scale
 
 
-def _replay(scale: int, folder: Path) -> Work:
-    path, prompts = folder / "recording.jsonl", _prompts(scale)
+def _replay(addition: str, scale: int, folder: Path) -> Work:
+    path, prompts = folder / "recording.jsonl", _prompts(5 * scale)
     recorder = record(Replies(_REPLY), path)
     for prompt in prompts:
         PLAIN.run(recorder, prompt)
 
     def work() -> bool:
         model = replay(path)
-        return all(PLAIN.run(model, prompt).ok for prompt in prompts)
+        return all(PLAIN.run(model, prompt + addition).ok for prompt in prompts)
 
     return work
 
@@ -81,5 +82,6 @@ WORKLOADS: dict[str, Workload] = {
     "50 runs, `OpenTelemetryLog`": _telemetry,
     "the report and its page, 50 runs": _report,
     "a batch of 50": _batch,
-    "replay, 50 calls": _replay,
+    "replay, 5 calls": partial(_replay, ""),
+    "replay, 5 calls, each prompt reworded": partial(_replay, " Be brief."),
 }
