@@ -11,7 +11,7 @@ import json
 import os
 import re
 import threading
-from collections import Counter
+from collections import OrderedDict, deque
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +26,7 @@ from guardpipe.results import Usage
 from guardpipe.testing.scripted import Reply, ScriptedModel
 
 _VERSION = 1
+_COMMON = 64  # A word in more prompts than this does not help to tell them apart.
 _AGAIN = "Record it again."
 
 
@@ -51,7 +52,7 @@ class _Asked(BaseModel):
     @classmethod
     def of(cls, request: Request) -> _Asked:
         text = "\n".join(str(message.get("content")) for message in request.messages)
-        words = {_digest(word)[:5] for word in re.findall(r"\w{4,}|\d+", text.casefold())}
+        words = {_digest(word)[:8] for word in re.findall(r"\w{4,}|\d+", text.casefold())}
         return cls(
             shape=_digest(str(sorted(set(_field_names(request.schema))))),
             turns=sum(message["role"] == "assistant" for message in request.messages),
@@ -158,16 +159,45 @@ class _Recorder:
             self._has_begun = True
 
 
+class _Shelf:
+    """The unused calls of one shape and turn, indexed so that a match costs no scan of them."""
+
+    def __init__(self) -> None:
+        self.unused: OrderedDict[int, _Call] = OrderedDict()
+        self._numbers: dict[str, deque[int]] = {}
+        self._prompts: dict[str, list[str]] = {}
+
+    def add(self, number: int, call: _Call) -> None:
+        prompt = call.asked.messages
+        if prompt not in self._numbers:
+            for word in call.asked.words.split():
+                self._prompts.setdefault(word, []).append(prompt)
+        self._numbers.setdefault(prompt, deque()).append(number)
+        self.unused[number] = call
+
+    def take(self, asked: _Asked) -> _Call:
+        prompt = asked.messages if self._numbers.get(asked.messages) else self._likest(asked)
+        return self.unused.pop(self._numbers[prompt].popleft())
+
+    def _likest(self, asked: _Asked) -> str:
+        scores = {next(iter(self.unused.values())).asked.messages: 0.0}
+        for word in asked.words.split():
+            prompts = self._prompts.get(word, ())
+            if len(prompts) <= _COMMON:
+                # The fewer recorded prompts have a word, the more it says.
+                for prompt in filter(self._numbers.get, prompts):
+                    scores[prompt] = scores.get(prompt, 0.0) + len(prompts) ** -2
+        return max(scores, key=lambda prompt: (scores[prompt], -self._numbers[prompt][0]))
+
+
 class _Player:
     def __init__(self, calls: list[_Call], path: str | os.PathLike[str]) -> None:
         self._path = path
         self._lock = threading.Lock()
-        self._unused: dict[str, list[_Call]] = {}
-        self._uses: Counter[tuple[str, int, str]] = Counter()
-        for call in calls:
-            self._unused.setdefault(call.asked.shape, []).append(call)
-        for asked in {call.asked.messages: call.asked for call in calls}.values():
-            self._uses.update((asked.shape, asked.turns, word) for word in asked.words.split())
+        self._shelves: dict[str, dict[int, _Shelf]] = {}
+        for number, call in enumerate(calls):
+            by_turns = self._shelves.setdefault(call.asked.shape, {})
+            by_turns.setdefault(call.asked.turns, _Shelf()).add(number, call)
 
     def __call__(self, request: Request) -> Reply:
         call = self._take(_Asked.of(request))
@@ -182,23 +212,13 @@ class _Player:
         )
 
     def _take(self, asked: _Asked) -> _Call:
-        words = set(asked.words.split())
-
-        def likeness(call: _Call) -> tuple[bool, float]:
-            old = call.asked
-            shared = words.intersection(old.words.split())
-            # The fewer recorded prompts have a word, the more it says.
-            rarity = sum(self._uses[old.shape, old.turns, word] ** -2 for word in sorted(shared))
-            return old.turns == asked.turns, rarity
-
+        by_turns = self._shelves.get(asked.shape, {})
         with self._lock:
-            calls = self._unused.get(asked.shape)
-            if not calls:
-                raise UsageError(f"{self._path} has no reply left with these fields. {_AGAIN}")
-            same = (call for call in calls if call.asked.messages == asked.messages)
-            call = next(same, None) or max(calls, key=likeness)
-            calls.remove(call)
-        return call
+            # A reworded prompt may have gained or lost an example turn.
+            for turns in (asked.turns, *sorted(by_turns)):
+                if turns in by_turns and by_turns[turns].unused:
+                    return by_turns[turns].take(asked)
+        raise UsageError(f"{self._path} has no reply left with these fields. {_AGAIN}")
 
 
 def _noted(part: str | Finish, call: _Call) -> str | Finish:
