@@ -172,7 +172,8 @@ def _place(pair: _Pair) -> list[tuple[bool, str | int]]:
 
 
 def _same(old: Any, new: Any) -> bool:
-    return fingerprint(old) == fingerprint(new)
+    # Equal text is the quick answer. Unequal text may still be only another order of keys.
+    return (old == new and repr(old) == repr(new)) or fingerprint(old) == fingerprint(new)
 
 
 def _holds(node: _Node | None, kind: type) -> bool:

@@ -75,6 +75,7 @@ class Editing:
         self._request, self._may_remove = request, may_remove
         self._removals: list[Removal] = []
         self._before: Any = None
+        self._compared: tuple[Any, Changes] | None = None  # The last value, and its changes.
 
     def flow(self) -> Flow[EditResult[Any]]:
         result = yield from self._run.finish(self._edit())
@@ -135,7 +136,7 @@ class Editing:
         """Have the model list its changes and removals. After this the removals are fixed."""
         run, form = self._run, removals.intent_format()
         vetting = removals.Vetting(run.form, self._before, messages, self._may_remove)
-        asking = first = [*messages, {"role": "user", "content": removals.INSTRUCTION}]
+        asking = first = [*messages, {"role": "user", "content": vetting.instruction()}]
         schema, nesting = vetting.schema(), self._book.limits.nesting
         intent: Any = None
         while True:
@@ -224,7 +225,10 @@ class Editing:
         )
 
     def _changes(self, value: Any) -> Changes:
-        return diff(self._before, shown(self._book, value), identity=self._identity)
+        if self._compared is None or self._compared[0] is not value:
+            after = shown(self._book, value)
+            self._compared = value, diff(self._before, after, identity=self._identity)
+        return self._compared[1]
 
     def _gone(self, changes: Changes) -> dict[str, Any]:
         """What was lost, by place. Of two equal items, the one that went is the listed one."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -15,14 +16,16 @@ from guardpipe.formats import Format, format_of
 from guardpipe.formats.schemas import Schema
 from guardpipe.formats.values import Parts, child
 from guardpipe.models.protocol import Message
-from guardpipe.pipeline.feedback import text_of
+from guardpipe.pipeline.feedback import shortened, text_of
 from guardpipe.results import Problem, Removal
 
 MayRemove = Sequence[str] | Callable[[str], bool] | None
 
 _MOST_CHOICES = 250
+_MOST_CHANGES = 10
+_LONGEST_QUOTE = 200
 
-INSTRUCTION = """\
+_INSTRUCTION = """\
 Do not edit the document yet. Read the request, and reply with JSON and nothing else:
 - "changes": a list with one short sentence for each thing that you will add, change or move.
 - "removals": a list of the existing items and fields that the request asks to remove or to \
@@ -60,18 +63,25 @@ class Vetting:
         paths = may_remove if isinstance(may_remove, Iterable) else ()
         self._paths = [_in_json_names(form, path) for path in paths]
         asked = [text_of(m) for m in request if m["role"] == "user"]
+        self._latest = asked[-1] if asked else ""
         self._asked = [f" {_words(text)} " for text in asked]
 
+    def instruction(self) -> str:
+        return f"{_INSTRUCTION}\nThe request: {shortened(self._latest, _LONGEST_QUOTE * 10)}"
+
     def schema(self) -> Schema:
-        """The schema of the intent. Where they are few, it offers the places to choose from."""
-        choices: list[str] = []
-        for pointer in filter(self._is_allowed, _places(self._document, ())):
-            if len(choices) == _MOST_CHOICES:
-                return intent_format().shown
-            choices.append(pointer)
-        bounds: Any = (
-            {"removals/*/at": {"enum": choices}} if choices else {"removals": {"maxItems": 0}}
-        )
+        """The intent's schema. It is bounded, or a small model under a grammar may never stop."""
+        bounds: dict[str, Schema] = {
+            "changes": {"maxItems": _MOST_CHANGES},
+            "changes/*": {"maxLength": _LONGEST_QUOTE},
+            "removals/*/quote": {
+                "maxLength": min(max(map(len, self._asked), default=1), _LONGEST_QUOTE)
+            },
+        }
+        choices = list(islice(filter(self._is_allowed, _places(self._document, ())), _MOST_CHOICES))
+        if len(choices) < _MOST_CHOICES:
+            bounds["removals"] = {"maxItems": len(choices)}
+            bounds["removals/*/at"] = {"enum": choices} if choices else {}
         return intent_format().narrowed(bounds)
 
     def vet(self, intent: Intent) -> tuple[list[Removal], list[Problem]]:
