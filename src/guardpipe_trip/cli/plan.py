@@ -36,7 +36,9 @@ def run(args: argparse.Namespace) -> int:
     find_clues(request, packs)
     log, console, started = options.log_of(args), options.remarks(), time.monotonic()
     lookups, model = lookups_of(args), options.model_of(args)
-    with console.status(text(f"Planning with {getattr(model, 'name', args.model)}")):
+    status = text(f"Planning with {getattr(model, 'name', args.model)}")
+    # A lively spinner would take time from a model that runs on these cores.
+    with console.status(status, spinner="line", refresh_per_second=2):
         planned = plan_trip(
             model, request, packs, log=log, watch=lambda event: show_event(event, console)
         )
