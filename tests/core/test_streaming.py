@@ -412,3 +412,16 @@ def test_items_left_out_before_a_bad_one_are_not_resumed_past():
     result = by_day(retries=0).run(ScriptedModel([text]), "Plan")
 
     assert [problem.rule for problem in result.problems] == ["items_left_out"]
+
+
+def test_a_check_cannot_change_an_item_that_it_accepted_earlier():
+    earlier = []
+
+    def meddle(day):
+        if earlier and day.hours == 2:
+            earlier[0].hours = 99
+        earlier.append(day)
+
+    pipeline = Pipeline(Trip, checks=[each("days", meddle)])
+
+    assert hours_of(pipeline.run(ScriptedModel([trip(1, 2)]), "Plan")) == [1, 2]

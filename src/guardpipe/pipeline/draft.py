@@ -19,12 +19,14 @@ class Accepted(NamedTuple):
 
     Attributes:
         unsettled: Its snapshot before the steps, if validating the whole may change it.
+        checked: Its snapshot when it passed. A rule that kept hold of it could change it later.
     """
 
     written: Any
     mended: Any
     unsettled: Any
     item: Any
+    checked: Any
 
     def is_of(self, data: Any) -> bool:
         return bool(data == self.written or data == self.mended)

@@ -136,7 +136,9 @@ class Writing:
             blame = Blame(self._book, loaded.data, fresh().value, item, at)
             self._refusal = slot, blame.reasons(problems, None)
             return problems
-        self._ask.draft.accepted[slot] = Accepted(decoded.data, loaded.data, unsettled, item)
+        self._ask.draft.accepted[slot] = Accepted(
+            decoded.data, loaded.data, unsettled, item, run.form.snapshot(item)
+        )
         if run.display:
             yield from run.display.offer(slot, item)
         return []
@@ -164,6 +166,8 @@ class Writing:
                 index = int(parts[-1])
                 accepted = draft.accepted.get((path, index))
                 if accepted is None or index >= len(written) or not accepted.is_of(written[index]):
+                    continue
+                if accepted.checked != book.form.snapshot(accepted.item):
                     continue
                 if accepted.unsettled is None or accepted.unsettled == book.form.snapshot(item):
                     # A whole-value step may change it in place, and yet it may be needed again.
