@@ -4,7 +4,7 @@ import json
 import re
 from decimal import Decimal
 from functools import cache
-from itertools import pairwise
+from itertools import combinations, pairwise
 from random import Random
 
 from fuzz.outputs import is_not_bad
@@ -52,16 +52,20 @@ def stream(output, text):
     assert endings[0] == endings[1] == endings[2], "the cuts made a difference"
     if not retries:
         parsed = _verdict(pipeline.parse(first))
-        is_same = parsed == _verdict(result) or _stopped_before(parsed, result, pipeline, first)
+        is_same = parsed == _verdict(result) or _stopped_elsewhere(parsed, result, pipeline, first)
         assert is_same, f"parse disagrees with a stream that is {'ok' if result.ok else 'refused'}"
 
 
-def _stopped_before(answer, result, pipeline, text):
-    """Whether a stream stopped at a bad item in other JSON, and so never saw the answer begin."""
+def _stopped_elsewhere(answer, result, pipeline, text):
+    """Whether a stream stopped at a bad item in other JSON, ahead of the answer or in a fence."""
     if result.ok:
         return False
-    starts = re.compile(r"[\[{]").finditer(text, len(result.draft))
-    return any(_verdict(pipeline.parse(text[at.start() :])) == answer for at in starts)
+    for unjudged in (result.draft.rpartition("```")[0], text[len(result.draft) :]):
+        brackets = [found.start() for found in re.finditer(r"[][{}]", unjudged)]
+        parts = (unjudged[start : end + 1] for start, end in combinations(brackets, 2))
+        if any(_verdict(pipeline.parse(part)) == answer for part in parts):
+            return True
+    return False
 
 
 def _assert_sound(output, result):

@@ -6,6 +6,8 @@ from guardpipe import Pipeline, each
 from tests.core.plans import Trip, short_enough
 from tests.faults.clients import connect
 from tests.faults.server import Server, eventually
+from tests.models.conftest import is_async as is_async
+from tests.models.conftest import streamed as streamed
 from tests.models.providers import Anthropic, OpenAI
 
 
@@ -60,16 +62,6 @@ class Caller:
 def server():
     with Server() as server:
         yield server
-
-
-@pytest.fixture(params=[False, True], ids=["sync", "async"])
-def is_async(request):
-    return request.param
-
-
-@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
-def streamed(request):
-    return request.param
 
 
 @pytest.fixture(params=[OpenAI, Anthropic])

@@ -63,10 +63,12 @@ def test_a_refusal_is_named_and_not_asked_again(server, caller):
     assert len(server.requests) == 1
 
 
-def test_a_reply_of_20_megabytes_is_refused(server, caller):
-    server.play(trip(1, title=BULK * 200))
+def test_a_reply_of_20_megabytes_is_refused_without_reading_to_its_end(server, caller):
+    server.play(Answer(trip(1, title=BULK * 200), then="stall"))
 
-    assert rules(caller.run(caller.pipeline())) == ["reply_bytes"]
+    result = caller.run(caller.pipeline(limits=Limits(seconds=20)))
+
+    assert rules(result) == ["reply_bytes"]
 
 
 def test_nesting_5000_deep_is_refused(server, caller):

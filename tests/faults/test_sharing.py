@@ -7,6 +7,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import jiter
+import pydantic_core
 import pytest
 
 from guardpipe import Pipeline, each
@@ -77,6 +79,9 @@ def test_memory_is_flat_over_3000_runs(server, caller):
         return sys.getallocatedblocks()
 
     pipeline = caller.pipeline(steps=[add_up], repairs=[lambda plan: plan])
+    # Both JSON parsers keep a fixed number of recent strings. Fill those caches first.
+    filler = jiter.to_json([f"Filler {number}" for number in range(200_000)])
+    assert jiter.from_json(filler) == pydantic_core.from_json(filler)
     warm = blocks_after(200)
 
     assert blocks_after(3000) - warm < 1500
