@@ -101,7 +101,7 @@ def evaluate(extract, folder, osrm):
     run("plan", "Two days in Monaco", "--osrm", osrm.url, model=model)
 
     longer = written({1: [*SECOND, NIGHT], 2: THIRD, 3: FOURTH})
-    model = editor([{"kind": "add_days", "number": 2}], longer, minutes=20)
+    model = editor([{"about": "longer", "number": 2}], longer, minutes=20)
     run("edit", "monaco", "add two days", "--osrm", osrm.url, model=model)
     run("undo", "monaco")
 

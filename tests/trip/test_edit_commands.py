@@ -10,7 +10,7 @@ from tests.trip.loopback import serve
 from tests.trip.mock_services import osrm, wikipedia
 from tests.trip.trips import obedient_model
 
-DAY_TWO = [{"kind": "change_days", "days": [2]}]
+DAY_TWO = [{"about": "stops", "days": [2]}]
 LATER = written({1: ["10:00 visit jeronimos 90", *BELEM[1:]]})
 
 

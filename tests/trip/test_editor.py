@@ -28,9 +28,9 @@ from tests.trip.loopback import serve
 from tests.trip.mock_services import osrm, wikipedia
 from tests.trip.trips import any_reply, pack_with
 
-ADD_TWO = [{"kind": "add_days", "number": 2}]
-DAY_TWO = [{"kind": "change_days", "days": [2]}]
-PHOTOS = [{"kind": "new_photos", "days": [1]}]
+ADD_TWO = [{"about": "longer", "number": 2}]
+DAY_TWO = [{"about": "stops", "days": [2]}]
+PHOTOS = [{"about": "photos", "days": [1]}]
 MUSEUMS = ["10:00 visit gulbenkian 120", "13:00 meal versailles 60", NIGHT]
 LONGER = {2: [*LAST_MORNING, NIGHT], 3: MUSEUMS, 4: ["10:00 visit maat 90", *DEPARTURE]}
 LATER = ["10:00 visit jeronimos 90", *BELEM[1:]]
@@ -123,7 +123,7 @@ def test_a_bad_day_stops_the_stream_before_the_rest_is_written(edit, trips):
 
 
 def test_removing_the_last_day_removes_the_night_before_it(edit):
-    asks, plan = [{"kind": "remove_days", "days": [2]}], plan_of([BELEM, LAST_MORNING])
+    asks, plan = [{"about": "shorter", "days": [2]}], plan_of([BELEM, LAST_MORNING])
     request = "drop the last day"
 
     refused = edit(request, editor(asks, {}, {}, removals=["/days/1"], quote=request), plan)
@@ -135,12 +135,40 @@ def test_removing_the_last_day_removes_the_night_before_it(edit):
 
 
 def test_removing_the_last_day_moves_the_flight_home(edit):
-    asks, shorter = [{"kind": "remove_days", "days": [3]}], [*BELEM[:3], *DEPARTURE]
+    asks, shorter = [{"about": "shorter", "days": [3]}], [*BELEM[:3], *DEPARTURE]
     model = editor(
         asks, written({1: shorter}), removals=["/days/2", "/days/1/rows/3"], quote="day 3"
     )
 
     assert rows(edit("drop day 3", model).version.plan) == [ARRIVAL, shorter]
+
+
+def test_a_flight_home_that_moves_to_another_day_and_hour_is_no_loss(edit):
+    longer = {**LONGER, 4: ["06:30 journey lisbon-airport 45", "09:35 flight home 165"]}
+    longer[3] = [*MUSEUMS[:2], "21:00 night mundial 480"]
+
+    assert rows(edit("add two days", editor(ADD_TWO, written(longer))).version.plan)[4] == longer[4]
+
+
+def test_a_day_can_be_replaced_by_listing_its_rows(edit):
+    plan, reply = plan_of(FLYING), written({1: MUSEUMS})
+    plan.itinerary.days[1].title, reply["days"][0]["item"]["title"] = "By the river", "Art indoors"
+    listed = [f"/days/1/rows/{position}" for position in range(3)]
+
+    edited = edit("redo day 2", editor(DAY_TWO, reply, removals=listed, quote="redo day 2"), plan)
+
+    assert rows(edited.version.plan) == [ARRIVAL, MUSEUMS, FLYING[2]]
+
+
+def test_a_stop_can_move_to_another_day_and_days_can_swap(edit):
+    asks = [{"about": "stops", "days": [1, 2]}]
+    moved = {0: [*BELEM[:2], NIGHT], 1: ["09:00 visit belem-tower 45", *MUSEUMS]}
+    plan = plan_of([BELEM, MUSEUMS, LAST_MORNING])
+
+    edit("move the tower to day 2", editor(asks, written(moved)), plan)
+    edited = edit("swap days 1 and 2", editor(asks, {"days": [{"before": 0, "index": 1}]}))
+
+    assert rows(edited.version.plan) == [moved[1], moved[0], LAST_MORNING]
 
 
 def test_the_model_may_not_remove_from_a_day_that_the_request_is_not_about(edit):
@@ -150,7 +178,7 @@ def test_the_model_may_not_remove_from_a_day_that_the_request_is_not_about(edit)
 
 
 def test_the_chat_is_shown_to_the_model_but_cannot_justify_a_removal(edit):
-    edit("skip the tower", editor([{"kind": "other"}]))
+    edit("skip the tower", editor([{"about": "other"}]))
     model = editor(DAY_TWO, {}, removals=["/days/1/rows/2"], quote="skip the tower")
 
     edited = edit("start day 2 later", model)
@@ -188,7 +216,7 @@ def test_different_photos_for_day_one_change_those_and_nothing_else(edit, lookup
 
 
 def test_a_place_with_one_photo_keeps_it_and_the_traveller_is_told(edit, lookups, repaired):
-    model = editor([{"kind": "new_photos", "days": [2]}])
+    model = editor([{"about": "photos", "days": [2]}])
 
     edited = edit("other photos for day 2", model, repaired, lookups=lookups)
 
@@ -237,7 +265,7 @@ def test_an_edit_cannot_squeeze_out_a_journey(edit, repaired):
 
 
 def test_a_journey_that_now_starts_elsewhere_loses_its_road_time(edit, repaired):
-    asks = [{"kind": "change_days", "days": [3]}]
+    asks = [{"about": "stops", "days": [3]}]
     model = editor(asks, {}, removals=["/days/2/rows/1"], quote="no lunch")
 
     plan = edit("no lunch on day 3", model, repaired).version.plan
@@ -247,7 +275,7 @@ def test_a_journey_that_now_starts_elsewhere_loses_its_road_time(edit, repaired)
 
 def test_a_new_party_and_start_reach_the_costs_the_dates_and_the_links(edit):
     start = date.today() + timedelta(days=40)
-    asks = [{"kind": "travellers", "number": 4}, {"kind": "start_date", "date": str(start)}]
+    asks = [{"about": "people", "number": 4}, {"about": "date", "date": str(start)}]
 
     plan = edit("four of us, in forty days", editor(asks)).version.plan
 
@@ -260,12 +288,12 @@ def test_a_new_party_and_start_reach_the_costs_the_dates_and_the_links(edit):
 @pytest.mark.parametrize(
     ("ask", "reason"),
     [
-        ({"kind": "other"}, "An edit can"),
-        ({"kind": "add_days", "number": 10**30}, "1 to 30 days"),
-        ({"kind": "remove_days", "days": [1, 2, 3]}, "1 to 30 days"),
-        ({"kind": "change_days", "days": [9]}, "does not have"),
-        ({"kind": "travellers", "number": 500}, "1 to 20"),
-        ({"kind": "start_date", "date": "1999-01-01"}, "cannot start"),
+        ({"about": "other"}, "An edit can"),
+        ({"about": "longer", "number": 10**30}, "1 to 30 days"),
+        ({"about": "shorter", "days": [1, 2, 3]}, "1 to 30 days"),
+        ({"about": "stops", "days": [9]}, "does not have"),
+        ({"about": "people", "number": 500}, "1 to 20"),
+        ({"about": "date", "date": "1999-01-01"}, "cannot start"),
     ],
 )
 def test_what_cannot_be_done_is_refused_with_the_reason(edit, ask, reason):

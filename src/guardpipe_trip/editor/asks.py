@@ -13,53 +13,58 @@ from guardpipe_trip.brief import Brief
 from guardpipe_trip.schema import TripRequest
 
 
-class AboutDays(BaseModel):
-    kind: Literal["change_days", "remove_days", "new_photos"]
+# Naming the subject first keeps a small model from taking "add a museum" for "add a day".
+class _Ask(BaseModel):
+    subject: str = Field(max_length=60, description="The thing that is spoken of, in a word")
+
+
+class AboutDays(_Ask):
+    about: Literal["stops", "shorter", "photos"]
     days: list[int] = Field(min_length=1, description="Day numbers, from 1")
 
 
-class Number(BaseModel):
-    kind: Literal["add_days", "travellers"]
+class Number(_Ask):
+    about: Literal["longer", "people"]
     number: int = Field(ge=1)
 
 
-class Start(BaseModel):
-    kind: Literal["start_date"]
+class Start(_Ask):
+    about: Literal["date"]
     date: datetime.date
 
 
-class Other(BaseModel):
-    kind: Literal["other"]
+class Other(_Ask):
+    about: Literal["other"]
 
 
-Ask = Annotated[AboutDays | Number | Start | Other, Field(discriminator="kind")]
+Ask = Annotated[AboutDays | Number | Start | Other, Field(discriminator="about")]
 
 
 class Asks(BaseModel):
     asks: list[Ask] = Field(min_length=1, max_length=6)
 
-    def days(self, kind: str) -> set[int]:
-        """The numbers, before the edit, of the days in the asks of this kind."""
-        chosen = [ask for ask in self.asks if isinstance(ask, AboutDays) and ask.kind == kind]
+    def days(self, about: str) -> set[int]:
+        """The numbers, before the edit, of the days in the asks about this."""
+        chosen = [ask for ask in self.asks if isinstance(ask, AboutDays) and ask.about == about]
         return {day for ask in chosen for day in ask.days}
 
-    def numbers(self, kind: str) -> list[int]:
-        return [ask.number for ask in self.asks if isinstance(ask, Number) and ask.kind == kind]
+    def numbers(self, about: str) -> list[int]:
+        return [ask.number for ask in self.asks if isinstance(ask, Number) and ask.about == about]
 
     @property
     def added_days(self) -> int:
-        return sum(self.numbers("add_days"))
+        return sum(self.numbers("longer"))
 
     @property
     def needs_writing(self) -> bool:
-        return bool(self.added_days or self.days("remove_days") or self.days("change_days"))
+        return bool(self.added_days or self.days("shorter") or self.days("stops"))
 
     def applied_to(self, brief: Brief) -> TripRequest:
         """Return the trip's request with its new length, party and start."""
         update: dict[str, Any] = {}
-        if change := self.added_days - len(self.days("remove_days")):
+        if change := self.added_days - len(self.days("shorter")):
             update["days"] = brief.days + change
-        for travellers in self.numbers("travellers"):
+        for travellers in self.numbers("people"):
             update["travellers"] = travellers
         for ask in self.asks:
             if isinstance(ask, Start):
@@ -72,10 +77,10 @@ class Asks(BaseModel):
 
 def _in_words(ask: Ask) -> str:
     match ask:
-        case AboutDays(kind=kind, days=days):
-            verb = kind.removesuffix("_days").replace("new_photos", "new photos for")
+        case AboutDays(about=about, days=days):
+            verb = {"stops": "change", "shorter": "remove", "photos": "new photos for"}[about]
             return f"{verb} day {', '.join(map(str, sorted(set(days))))}"
-        case Number(kind="add_days", number=count):
+        case Number(about="longer", number=count):
             return f"add {count} {'day' if count == 1 else 'days'}"
         case Number(number=count):
             return f"a party of {count}"
@@ -85,24 +90,35 @@ def _in_words(ask: Ask) -> str:
 
 
 INSTRUCTION = """\
-Say what the traveller's last message asks for. The kinds are:
-- change_days: add, remove, replace, move or retime something within these days, or reorder them
-- add_days: make the trip longer by this number of days
-- remove_days: take these whole days out of the trip
-- new_photos: show other pictures for these days
-- travellers: the party is now this number of people
-- start_date: the trip now starts on this date
-- other: anything else, such as a question, a booking or another destination"""
+Say what a traveller's request is about:
+- stops: add, remove, replace, move or retime something within these days, or reorder them
+- longer: the trip gets this number of extra days
+- shorter: these whole days leave the trip
+- photos: other pictures for these days
+- people: the party is now this number of people
+- date: the trip now starts on this date
+- other: anything else, such as a question, a booking or another destination
+Write one ask for each thing that is asked. Every message but the last is an example from another \
+trip."""
 
 # A small model follows examples far better than it follows a description.
-EXAMPLES: list[tuple[str, dict[str, Any]]] = [
-    ("We can stay three days longer", {"kind": "add_days", "number": 3}),
-    ("Leave out the zoo on the second day", {"kind": "change_days", "days": [2]}),
-    ("I don't like the pictures of day 3", {"kind": "new_photos", "days": [3]}),
-    ("There will be five of us", {"kind": "travellers", "number": 5}),
-    ("Is tap water safe?", {"kind": "other"}),
-    ("Cut the whole first day", {"kind": "remove_days", "days": [1]}),
-    ("Add a park to day 1", {"kind": "change_days", "days": [1]}),
+EXAMPLES: list[tuple[str, str, str, dict[str, Any]]] = [
+    ("We can stay three days longer", "days", "longer", {"number": 3}),
+    ("Leave out the zoo", "zoo", "stops", {"days": [2]}),
+    ("I don't like the pictures of day 3", "pictures", "photos", {"days": [3]}),
+    ("A friend joins us, which makes five", "friend", "people", {"number": 5}),
+    ("Is tap water safe?", "water", "other", {}),
+    ("Cut the whole first day", "day", "shorter", {"days": [1]}),
+    ("Add a park to day 1", "park", "stops", {"days": [1]}),
+    ("Go on 2 March 2031", "March", "date", {"date": "2031-03-02"}),
+    ("Remove the gallery", "gallery", "stops", {"days": [3]}),
+    ("Add a week", "week", "longer", {"number": 7}),
+    ("It's just the two of us now", "us", "people", {"number": 2}),
+    ("Have breakfast at 8:00 on day 2", "breakfast", "stops", {"days": [2]}),
+    ("Reserve a table for us", "reservation", "other", {}),
+    ("Remove day 4", "day", "shorter", {"days": [4]}),
+    ("Change the images on the second day", "images", "photos", {"days": [2]}),
+    ("Replace the morning of day 3 with something calmer", "morning", "stops", {"days": [3]}),
 ]
 
 

@@ -155,8 +155,8 @@ class _Edit:
         if itinerary is not self._saved or brief.request != plan.request:
             plan = plan.model_copy(update={"request": brief.request})
             plan = self._repairs.all(with_itinerary(plan, verified, brief.pack), scope.known_gaps)
-        if days := asks.days("new_photos"):
-            gone = asks.days("remove_days")
+        if days := asks.days("photos"):
+            gone = asks.days("shorter")
             renumbered = {day - sum(other < day for other in gone) for day in days - gone}
             plan = self._repairs.different_photos(plan, renumbered)
         return plan
@@ -187,7 +187,7 @@ class _Edit:
             scope.shown,
             prompts.edit_messages(self._request, scope.asks, brief, self._chat),
             context=brief,
-            may_remove=scope.may_remove,
+            may_remove=lambda pointer: pointer in scope.removable,
             identity=IDENTITY,
             on_step=lambda step: list(map(self._on_step, _CORE_STEPS.get(step, ()))),
         )

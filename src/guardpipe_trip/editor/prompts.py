@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
+
+from pydantic_core import to_json
 
 from guardpipe import Problem
 from guardpipe_trip.brief import Brief
@@ -43,8 +44,12 @@ def asks_messages(request: str, brief: Brief, chat: Sequence[Turn]) -> list[dict
         for day in brief.itinerary.days
     ]
     trip = [f"Today is {date.today()}. The trip, for a party of {brief.travellers}:", *days]
-    examples = [f"{words}\n{json.dumps({'asks': [ask]})}" for words, ask in EXAMPLES]
-    return _messages(request, [INSTRUCTION, "Examples:", *examples, "\n".join(trip), _chat(chat)])
+    messages = [_system(INSTRUCTION, "\n".join(trip), _chat(chat))]
+    for words, subject, about, details in EXAMPLES:
+        # Spaced as a grammar writes it, or a small model does not see where a reply ends.
+        reply = to_json({"asks": [{"subject": subject, "about": about, **details}]}).decode()
+        messages += [{"role": "user", "content": words}, {"role": "assistant", "content": reply}]
+    return [*messages, {"role": "user", "content": request}]
 
 
 def edit_messages(
@@ -52,9 +57,12 @@ def edit_messages(
 ) -> list[dict[str, str]]:
     task = (
         f"The request means: {asks}. Day 1 has index 0. The trip must then have {brief.days} days. "
+        "A row that moves to another day, such as the flight home, is not a removal. "
         "Leave time between stops: code adds the journeys from one to the next."
     )
-    return _messages(request, [itinerary_facts(brief), _money(request, brief), _chat(chat), task])
+    # Earlier turns are not user messages, or their words could be quoted to justify a removal.
+    system = _system(itinerary_facts(brief), _money(request, brief), _chat(chat), task)
+    return [system, {"role": "user", "content": request}]
 
 
 def why_refused(problems: Iterable[Problem], shown: Itinerary) -> str:
@@ -68,10 +76,8 @@ def why_refused(problems: Iterable[Problem], shown: Itinerary) -> str:
     return f"The trip stays as it was: {'; '.join(dict.fromkeys(reasons))}."
 
 
-def _messages(request: str, facts: Iterable[str]) -> list[dict[str, str]]:
-    # Earlier turns are not user messages, or their words could be quoted to justify a removal.
-    system = "\n\n".join(filter(None, facts))
-    return [{"role": "system", "content": system}, {"role": "user", "content": request}]
+def _system(*parts: str) -> dict[str, str]:
+    return {"role": "system", "content": "\n\n".join(filter(None, parts))}
 
 
 def _chat(chat: Sequence[Turn]) -> str:

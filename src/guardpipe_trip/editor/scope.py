@@ -16,8 +16,8 @@ from guardpipe_trip.repairs.repairing import is_believable
 from guardpipe_trip.schedule import timeline
 from guardpipe_trip.schema import Day, Itinerary
 
-IDENTITY = {"days/*/rows": lambda row: (row["kind"], row["place"])}
-"""A row at another time is the same row. A row at another place is not."""
+IDENTITY = {"days": lambda day: "day", "days/*/rows": lambda row: (row["kind"], row["place"])}
+"""A day is only a holder of rows. A row at another time is the same row; at another place, not."""
 
 
 @frozen
@@ -44,31 +44,31 @@ class Scope:
     @cached_property
     def open_days(self) -> set[int]:
         """The indexes of the days whose stops may change."""
-        removed = {day - 1 for day in self.asks.days("remove_days")}
+        removed = {day - 1 for day in self.asks.days("shorter")}
         kept = [index for index in range(len(self.saved.days)) if index not in removed]
-        opened = removed | {day - 1 for day in self.asks.days("change_days")}
+        opened = removed | {day - 1 for day in self.asks.days("stops")}
         # A day that takes over a flight needs room for it.
         for index in removed:
             if any(row.kind == "flight" for row in self.saved.days[index].rows):
                 opened.update(kept[-1:] if kept and index > kept[-1] else kept[:1])
         return opened
 
-    def may_remove(self, pointer: str) -> bool:
-        """Allow what is in an open day, and what an old last day needs no more."""
-        index, *within = pointer.split("/")[2:] or [""]
-        if not index:
-            return False
-        day, is_row = int(index), len(within) == 2
-        if not within:
-            return day + 1 in self.asks.days("remove_days") | self.asks.days("change_days")
-        if day in self.open_days:
-            return is_row or within[-1] in ("title", "note")
-        last = len(self.saved.days) - 1
-        kind = self.shown.days[day].rows[int(within[1])].kind if is_row else None
-        if self.asks.added_days and day == last:
-            return kind in ("journey", "flight")
-        gone = self.asks.days("remove_days")
-        return kind == "night" and day < last and gone >= set(range(day + 2, last + 2))
+    @cached_property
+    def removable(self) -> set[str]:
+        """Where the model may list a removal. What only moves to another day needs none."""
+        gone = {day - 1 for day in self.asks.days("shorter")}
+        pointers = {f"/days/{index}" for index in gone}
+        for index in self.open_days - gone:
+            day = self.shown.days[index]
+            pointers.update([f"/days/{index}/title"] if day.title else [])
+            for position, row in enumerate(day.rows):
+                at = f"/days/{index}/rows/{position}"
+                pointers.update([at, f"{at}/note"] if row.note else [at])
+        last = max(set(range(len(self.saved.days))) - gone, default=None)
+        if last is not None and last + 1 in gone:  # The day that becomes the last needs no night.
+            rows = enumerate(self.shown.days[last].rows)
+            pointers.update(f"/days/{last}/rows/{n}" for n, row in rows if row.kind == "night")
+        return pointers
 
     @property
     def checks(self) -> list[Callable[..., Iterator[Problem]]]:
