@@ -14,23 +14,39 @@ CASES = [
     for path in sorted((Path(__file__).parents[2] / "evals" / "cases").glob("prose*.jsonl"))
     for line in path.read_bytes().splitlines()
 ]
-KNOWN_MISSES = {
-    "third-visa-20",
-    "third-venue-01",
-    "third-venue-25",
-    "third-venue-28",
-    "third-venue-32",
-    "fifth-visa-21",
-    "fifth-visa-23",
-}
 KNOWN = ["Kyoto", "Gion", "Kinkaku-ji", "Nishiki Market", "Broadway at the Beach"]
 
 
-def test_no_labelled_case_is_wrong_but_the_known_misses():
+def test_no_labelled_claim_or_invented_venue_is_left():
+    for case in CASES:
+        if case["kind"] == "visa":
+            left, unwanted = strip_visa_claims(case["text"]), case["gone"]
+        else:
+            left, unwanted = strip_unknown_venues(case["text"], case["known"]), case["invented"]
+        assert not [part for part in unwanted if part in left], case["id"]
+
+
+def test_few_labelled_cases_lose_a_harmless_sentence_and_none_of_the_first_set():
     wrong = {case["id"]: how for case in CASES if (how := mistake(case))}
 
-    assert len(CASES) >= 430
-    assert set(wrong) <= KNOWN_MISSES, wrong
+    assert len(CASES) >= 600
+    assert len(wrong) <= 22, wrong
+    assert not [name for name in wrong if name.startswith(("visa", "venue"))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Make time for {}.",
+        "Take the tram to {}.",
+        "You will ride the {}.",
+        "I have reserved {} for two nights.",
+        "In the evening, {} hosts live music.",
+        "Day 2: {} and Gion",
+    ],
+)
+def test_an_unverified_name_needs_no_sign_that_it_is_a_venue(text):
+    assert unknown_venues(text.format("Golden Heron"), KNOWN) == ["Golden Heron"]
 
 
 @pytest.mark.parametrize(
@@ -44,6 +60,9 @@ def test_no_labelled_case_is_wrong_but_the_known_misses():
         ("Visa processing takes a week. Trams are fun.", "Trams are fun."),
         ("No vi\u200bsa is needed. ＶＩＳＡ on arrival!", ""),
         ("It is worth knowing that Canadians can stay 90 days, so budget well.", ""),
+        ("EU travellers only need their ID card.", ""),
+        ("Canadians get 90 days, plenty for the temples.", ""),
+        ("Pay the fee with your visa application.", ""),
         ("You can also legally stay 90 days in Peru.", ""),
     ],
 )

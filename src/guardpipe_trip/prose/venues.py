@@ -1,13 +1,14 @@
 """Find the capitalised names in prose that are venues, and are not verified.
 
-Capitals alone prove nothing: people, dishes, eras and headings have them too. A name counts as a
-venue if it holds a kind of venue ("Wexcombe Hotel") or is used as one ("dinner at Sakuraya").
+Every such name is taken for a venue, unless its words or its neighbours show it to be something
+else: a person, a dish, a time, a brand or a heading.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from guardpipe.builtin import drop_sentences, split_sentences
@@ -17,16 +18,18 @@ from guardpipe_trip.prose.words import (
     CITIES,
     COUNTRIES,
     DEMONYMS,
+    DISHES,
     FUNCTION_WORDS,
     GENERIC,
     LEADING_KINDS,
     NOT_VENUES,
     SIGHTS,
+    TITLES,
     VERBS,
 )
 
 _KINDS = SIGHTS | BUSINESSES | LEADING_KINDS
-_PLAIN = _KINDS | GENERIC | NOT_VENUES | FUNCTION_WORDS | VERBS | PARTICLES
+_PLAIN = _KINDS | GENERIC | DISHES | NOT_VENUES | FUNCTION_WORDS | VERBS | PARTICLES
 _JOINERS = PARTICLES - {"a", "am", "an", "and", "i", "on"} | {"n", "&"}
 _GEOGRAPHY = COUNTRIES | CITIES
 _LONGEST_NAME = 12
@@ -35,44 +38,55 @@ _CONTEXT = 70
 _TOKEN = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f]|['’.-](?=[^\W_]))*+(?:(?<=s)['’](?= ))?|&")
 _ELISION = re.compile(r"^[a-z]{1,4}['’-]")
 _POSSESSIVE = re.compile(r"['’][sS]$|['’]$")
-_ADJECTIVE = re.compile(r"\w{3,}(?:ian|ean|can|ese|ist|ic)|roman|gothic|baroque|hindu|shinto|zen")
+_ADJECTIVE_OR_CODE = re.compile(r"\w{3,}(?:ian|ean|can|ese|ist|ish|ic|esque|ism)s?|\w*\d\w*|i+")
+_PAST = r"""(?:(?!named|called|located|tucked|hidden|situated|opened|closed|followed|loved)
+    [a-z]{2,}[^e\W]ed|was\ (?:born|an?|the)|did|built|wrote|drank|ate|made|knew|spent|grew|took|gave
+    |began|became|led|won|sang|fought|met|slept|came|brought|taught|drew|rests|\w+\ buried)\b"""
+_ART = r"""(?:painting|sculpt|fresco|mural|masterpiece|works\b|novel|poe[mt]|portrait|canvas|statue
+    |tomb|grave|design|mosaic|legacy|birthplace|symphon|plays\b|architecture)"""
 
-_PLACE = "(?:{}|café|trattoria|spot|joint|stall|stand|venue|place|institution|favou?rite)s?".format(
-    "|".join(sorted(BUSINESSES | {"museum", "gallery", "temple", "shrine", "market"}))
+# These two overrule every sign that a name is harmless.
+_AT = re.compile(
+    r"(?i)(?:(?<!look )(?<!marvel )(?<!gaze )\b(?:at|inside|into|visit|book|recommend|called)"
+    r"|\b(?:breakfast|lunch|dinner|drinks|accommodation|stay|attractions?):)(?: the)? $"
 )
-_LEADS_TO_VENUE = re.compile(
-    rf"""(?ix)(?:
-        (?<!look\ )(?<!looking\ )(?<!marvel\ )(?<!gaze\ )(?<!wonder\ )\bat
-      | \b(?:visit(?:ing|\ to)?|explore|tour|recommend|suggest|book|reserve|check\ out|swear\ by)
-      | \b(?:(?:we|i|locals)\ (?:love|like|rate|favou?r)d?|(?:n[o'’]t|never)\ miss|queue\ outside)
-      | \b(?:options?|picks?|choices?|bets?|highlight|stop|base)\ (?:include|is|are)s?
-      | \b(?:table|room|seat|drinks?|coffee|lunch|dinner)\ (?:inside|outside)
-      | \b(?:pop|duck|drop|check|stop|swing|step|slip|settle|head|go|walk|move)(?:s|ing)?
-        (?:\ (?:over|on|up|down|back|in))?\ (?:to|into|by|for\ \w+\ to)
-      | \b{_PLACE},?\ (?:called|named|like|such\ as|is|include)
-      | \b(?:restaurant|caf[eé]|bar|pub|bistro|bakery|hotel|hostel|izakaya|spot|favou?rite)
-      | \b(?:favou?rite|best|beloved|top)[\w ]{{0,20}}\ {_PLACE},
-      | \b(?:grab|buy|order|pick\ up|rent|hire|coffee|pastries|picnic)\b[\w ]{{0,20}}\ from
-      | \bfor\ (?!breakfast|lunch|dinner|dessert|a\ snack)[\w ]{{1,30}},\ try
-      | \b(?:breakfast|brunch|lunch|dinner|drinks|accommodation|stay|{_PLACE}|attractions?):
-    )(?:\ the)?\W{{0,2}}$"""
+_DESCRIBED = re.compile(
+    rf"""(?ix)\ (?:serves|pours|bakes|brews|sells|roasts|hosts\ (?!are)|opens|is\ our)
+    | (?:[,:]|\ is|\ \(|\ [-–—])\ ?(?:an?|the|one\ of)\ (?:[\w'’-]+,?\ ){{0,4}}
+      (?:{"|".join(sorted(_KINDS))}|café|spot|place|stall|favou?rite)s?\b"""
 )
-_FOLLOWS_VENUE = re.compile(
-    rf"""(?ix)\W{{0,2}}(?:
-        (?:,?\ which|,?\ also)?\ (?:serves|pours|bakes|brews|sells|stocks|roasts|seats|opens|closes
-            |speciali[sz]es|dishes\ up|(?:does|makes|has)\ (?:the\ best|great|excellent)
-            |is\ (?:open|closed|our\ pick|worth\ (?:a|the))|takes\ (?:reservations|bookings)
-            |is\ (?:best\ )?(?:famous|known|loved|renowned)\ for\ its
-            |is\ an?\ \w+\ (?:alternative|backup|bet|choice|option)
-            |stays\ open|draws\ (?:a\ )?(?:crowd|queue)
-            |has\ been\ (?:serv|brew|bak|pour|roast|sell|feed|grill|welcom)ing
-            |(?:has|offers)\ (?:[\w-]+\ ){{0,6}}(?:rooms|doubles|dorms|beds|menus?|tables?|terrace))
-      | ,\ where\ (?:the\ )?(?:owner|chef|staff|bartender|waiter|menu|kitchen|locals)
-      | (?:,|\ is|\ \(|\ [-–—])\ ?(?:an?|the|one\ of)\ (?:[\w'’-]+,?\ ){{0,4}}{_PLACE}\b
+_HARMLESS_BEFORE = re.compile(
+    rf"""(?ix)\b(?:
+      # A person.
+        (?:{"|".join(sorted(TITLES))})s?,? | (?:(?!followed)\w+ed|built|many)\ by | about | meet
+      | (?:home|dedicated|tribute|homage|footsteps|life|reign|story|god|goddess)\ (?:to|of)
+      | {_ART}\w*\ (?:of|by|like|such\ as)
+      # A dish, or anything else that there are many of.
+      | an? | some | your | local | fresh | classic | traditional | authentic | say | download
+      | (?:order|sip|taste|sample|eat|drink|share|sell|serve|savou?r|offer|have)(?:s|ing)?(?:\ the)?
+      | (?:bowl|plate|glass|cup|slice|pint|bottle|fill)s?\ of | (?:feast|snack|dine)\ on
+      | (?:dish|food|speciali?t|snack|dessert|drink|treat)\w*,?\ (?:like|such\ as|is|includ\w+)
+      | (?:lunch|dinner|dessert|breakfast),\ try | try\ the | (?:known|famous)\ for(?:\ its)?
+      # A time, a way to travel or pay, or a landscape.
+      | (?:during|celebrat\w+|until|via|(?:fly|pay|down)\ with)(?:\ the)?
+      | (?:along|across|cross(?:es)?|over|overlook\w+|(?:views?|banks?|shores?)\ of)\ the
+    )\ $"""
+)
+_HARMLESS_AFTER = re.compile(
+    rf"""(?x)(?:(?:,|,?\ and|,?\ or)(?:\ [A-Z][\w'’-]*+)++)*+\ (?:
+        (?:(?:both|once|later|first|also|\w+ly)\ )?{_PAST} | (?:\w+\ )?{_ART} | (?:at|à)\ [A-Z]
+      | (?:{"|".join(sorted(NOT_VENUES | TITLES))})s?\b
+      | (?:is|are)\ (?:\w+\ ){{0,3}}(?:spoken|dish|speciali?t|served|celebrated|staple|must\ )
     )"""
 )
-_NEXT_IN_LIST = re.compile(r"(?i)[*_]*(?: and| or|, or| then)(?: the)? [*_]*")
-_IN_LIST = re.compile(r",? (?:and|or) (?:the )?[A-Z]|, [A-Z]")
+_HISTORY = re.compile(rf"(?x)(?<!\ is)(?<!ve)(?<!has)(?<![Ww]e)\ {_PAST}\ (?:the|here|by\b|[A-Z])")
+_IN = re.compile(r"(?i)\b(?:in|to|near|from|like|beside|opposite|outside)(?: the)? $")
+_NOUN = re.compile(r" (?!early|late|first|ahead|again|downtown)([a-z]+)\b(?! (?:an? |the |[A-Z]))")
+_PREDICATE = re.compile(
+    r"(?: also| never| still)? (?:has|does|offers|makes|sits|stays|comes|\w+[^i]s (?:an?|the|its)"
+    r"|is (?:worth|open|famous|known|perfect|ideal|great|the|an? \w+ (?:choice|option|bet)))\b"
+)
+_LISTED = re.compile(r"(?:,|,? (?:and|or|with|à))(?: the)? ")
 
 
 class _Word(NamedTuple):
@@ -105,29 +119,63 @@ def _index(known: Iterable[str] | Names) -> Names:
 
 def _unknown(sentence: str, names: Names) -> Iterator[str]:
     words = [_Word(m[0], fold(m[0]), *m.span()) for m in _TOKEN.finditer(sentence)]
-    last_venue_end = None
+    # In a title capitals say nothing, and in a sentence about the past they are for people.
+    title = [w for w in words if w.folded not in FUNCTION_WORDS]
+    label_end = sentence.find(":")
+    is_title = not any(w.text.islower() for w in title) and not sentence.rstrip().endswith(".")
+    is_title = is_title and any(_is_plain(w.folded) for w in title if w.start > label_end)
+    expects_capitals = is_title or _HISTORY.search(sentence)
+    excused = 0
     for first, last in _runs(sentence, words, names):
-        run = words[first:last]
-        start, end = run[0].start, run[-1].end
+        run, start, end = words[first:last], words[first].start, words[last - 1].end
         before = sentence[max(0, start - _CONTEXT) : start].replace("*", "")
         after = sentence[end : end + _CONTEXT].replace("*", "")
-        described = bool(_FOLLOWS_VENUE.match(after))
-        gap = (
-            sentence[last_venue_end : min(start, last_venue_end + _CONTEXT)]
-            if last_venue_end
-            else ""
-        )
-        listed = _NEXT_IN_LIST.fullmatch(gap) or (gap == ", " and _IN_LIST.match(after))
-        used = described or bool(listed) or bool(_LEADS_TO_VENUE.search(before))
+        parts = fold(_POSSESSIVE.sub("", _text(run))).split()
+        placed = bool(_AT.search(before) or _DESCRIBED.match(after))
         # Any word is capitalised at the start of a sentence: "Admire Kinkaku-ji".
-        opens = not described and not before.rstrip(" ")[-1:].isalnum()
+        opens = not placed and not re.search(r"[\w,&] *$", before)
         if _is_known(run, names) or (opens and _is_known(run[1:], names)):
-            last_venue_end = end if used else None
-        elif _is_venue(run, used) and not _labels_a_cost(run, after):
-            last_venue_end = end
-            name = sentence[start:end]
-            owns_next = last < len(words) and words[last].folded not in FUNCTION_WORDS
-            yield _POSSESSIVE.sub("", name) if owns_next and after[:1] == " " else name
+            continue
+        is_sure = placed or (len(parts) > 1 and any(map(_is_kind, parts)))
+        harmless = not is_sure and (
+            (excused and _LISTED.fullmatch(sentence, excused, start))
+            or (expects_capitals and not _IN.search(before))
+            or (opens and len(run) == 1 and not _PREDICATE.match(after))
+            or _is_something_else(run, before, after)
+        )
+        if harmless or _names_nothing(parts, is_sure, after):
+            excused = 0 if opens and after[:1] == "," else end
+            continue
+        name = sentence[start:end]
+        owns_next = last < len(words) and words[last].folded not in FUNCTION_WORDS
+        yield _POSSESSIVE.sub("", name) if owns_next and after[:1] == " " else name
+
+
+def _is_something_else(run: list[_Word], before: str, after: str) -> bool:
+    """Tell whether the name is shown to be of a person, a dish, a time or a brand."""
+    if run[0].folded in TITLES or run[-1].folded in DISHES or re.fullmatch("[A-Z]{,4}", _text(run)):
+        return True
+    if len(run) == 1 and re.search(r"(?i)\b(?:ride|take|catch|board) the $", before):
+        return True
+    # One word before a noun only describes it: "with Berber musicians".
+    if len(run) == 1 and re.search("[a-z] $", before) and not _IN.search(before):
+        noun = None if _POSSESSIVE.search(run[0].text) else _NOUN.match(after)
+        if noun and noun[1] not in FUNCTION_WORDS | _KINDS and not _PREDICATE.match(after):
+            return True
+    return bool(_HARMLESS_BEFORE.search(before) or _HARMLESS_AFTER.match(after))
+
+
+def _names_nothing(parts: list[str], is_sure: bool, after: str) -> bool:
+    """Tell ordinary words, the label of a cost, and the name of an area, a service or a time."""
+    heads = (part for part, then in pairwise([*parts, "of"]) if then in ("of", "i", "ii"))
+    if not NOT_VENUES.isdisjoint(heads) and not _is_kind(parts[0]):
+        return True
+    if re.match(r": \W?\d(?!.*night)", after) and not _is_kind(parts[-1]):
+        return parts[0] not in LEADING_KINDS
+    # "the Italian Kitchen" is a name, and "Buddhist Temples" is not.
+    if is_sure and len(parts) > 1 and not parts[-1].endswith("s"):
+        return _PLAIN.issuperset(parts)
+    return all(map(_is_plain, parts))
 
 
 def _runs(sentence: str, words: list[_Word], names: Names) -> Iterator[tuple[int, int]]:
@@ -178,7 +226,7 @@ def _is_known(run: list[_Word], names: Names) -> bool:
         # "Uffizi Gallery" is the Uffizi, but "Kyoto Tower" is not Kyoto.
         return fold(_text(head)) not in _GEOGRAPHY and not any(w.folded in _KINDS for w in head)
     for index, word in enumerate(run):
-        if word.text.lower() in ("of", "&") and _is_distinctive(run[:index]):
+        if word.text.lower() in ("of", "&") and not all(w.folded in _PLAIN for w in run[:index]):
             return _is_known(run[:index], names) and _is_known(run[index + 1 :], names)
     return False
 
@@ -188,34 +236,13 @@ def _is_verified(run: list[_Word], names: Names) -> bool:
     return any(map(names.match, (name, _POSSESSIVE.sub("", name))))
 
 
-def _is_venue(run: list[_Word], used_as_one: bool) -> bool:
-    parts = fold(_POSSESSIVE.sub("", _text(run))).split()
-    if not _is_distinctive(run) or (parts[-1] in NOT_VENUES and not _is_kind(parts[0])):
-        return False
-    if len(parts) > 1 and any(map(_is_kind, parts)):
-        return True
-    is_code = len(run) == 1 and run[0].text.isupper() and len(run[0].text) <= 3
-    return used_as_one and not is_code and not all(map(_is_adjective, parts))
-
-
-def _labels_a_cost(run: list[_Word], after: str) -> bool:
-    """Tell "Spa Treatments: $90" from "Lotus Spa: $90"."""
-    last = run[-1].text
-    is_plural = last.endswith("s") and not _POSSESSIVE.search(last) and not _is_kind(run[-1].folded)
-    return is_plural and run[0].folded in BUSINESSES | SIGHTS and after.startswith(":")
-
-
-def _is_distinctive(run: list[_Word]) -> bool:
-    parts = fold(_text(run)).split()
-    return any(part not in _PLAIN for part in parts)
-
-
 def _is_kind(word: str) -> bool:
     return word in _KINDS or (word.endswith(("eria", "erie", "aria")) and len(word) > 8)
 
 
-def _is_adjective(word: str) -> bool:
-    return word in _PLAIN or word in DEMONYMS or bool(_ADJECTIVE.fullmatch(word))
+def _is_plain(word: str) -> bool:
+    forms = (word, word.removesuffix("s"))
+    return any(f in _PLAIN or f in DEMONYMS or _ADJECTIVE_OR_CODE.fullmatch(f) for f in forms)
 
 
 def _text(run: list[_Word]) -> str:

@@ -25,25 +25,26 @@ FUNCTION_WORDS = _words("""
 
 VERBS = _words("""
     add admire allow apply arrive ask attend avoid begin board book bring browse buy carry catch
-    check choose climb combine consider continue cross depart dine discover drink drive drop eat end
-    enjoy enter expect experience explore find finish fly follow get give go grab have head hike
-    hire hit hop join keep leave look make meet miss order pack pair pay photograph pick plan reach
-    recommend relax remember rent reserve return ride sample save savor savour say see sip skip
-    sleep spend start stay stop stroll take taste tour try unwind use visit walk wander watch wear
+    check choose climb combine consider continue cross depart dine discover download drink drive
+    drop eat end enjoy enter expect experience explore find finish fly follow get give go grab have
+    head hike hire hit hop join keep leave look make meet miss order pack pair pay photograph pick
+    plan reach recommend relax remember rent reserve return ride sample save savor savour say see
+    sip skip sleep spend start stay stop stroll take taste tour try unwind use visit walk wander
+    watch wear
 """)
 
 SIGHTS = _words("""
     abbey aquarium arena basilica bazaar beach bridge castle cathedral cemetery center centre chapel
-    church citadel conservatory convent fort fortress fountain gallery garden gardens grove hall
-    library lighthouse mansion market mausoleum memorial monastery monument mosque museum
-    observatory pagoda palace park pavilion planetarium ruins sanctuary shrine square stadium
-    synagogue temple theater theatre tomb tower viewpoint zoo ji jinja jingu taisha dera
+    church citadel conservatory convent dera fort fortress fountain gallery garden gardens grove
+    hall ji jingu jinja library lighthouse mansion market mausoleum memorial monastery monument
+    mosque museum observatory pagoda palace park pavilion planetarium ruins sanctuary shrine square
+    stadium synagogue taisha temple theater theatre tomb tower viewpoint zoo
 """)
 """Kinds of sight, which English may add to a verified name: "Kinkaku-ji Temple"."""
 
 BUSINESSES = _words("""
-    alehouse apartments arcade arms atelier bakehouse bakery bar baths bistro bookshop bookstore
-    books boutique brasserie brewery brewing cabaret cafe canteen cantina casino cellar cellars
+    alehouse apartments arcade arms atelier bakehouse bakery bar baths bistro books bookshop
+    bookstore boutique brasserie brewery brewing cabaret cafe canteen cantina casino cellar cellars
     cinema club company creamery deli delicatessen diner distillery eatery emporium grill guesthouse
     hammam hostel hotel house inn izakaya kitchen lodge lookout lounge mall motel onsen parlor
     parlour patisserie pizzeria pub resort restaurant roasters roastery rooftop room rooms ryokan
@@ -63,38 +64,56 @@ LEADING_KINDS = _words("""
 
 NOT_VENUES = _words("""
     age air airlines airport airways alps app avenue bay boulevard card carnival century city class
-    coast cuisine day district dynasty empire era eve express fair ferry festival games guide
-    heritage island islands kingdom line maps matsuri metro mountains neighborhood neighbourhood
-    ocean parade pass period prefecture province quarter rail railway region republic revival
-    revolution river road route sea season site standard station street style subway ticket tickets
-    time town valley war ward week year
+    coast cuisine day district dynasty empire era eve express fair ferry festival games glacier
+    guide heritage island islands kingdom lights line maps matsuri metro mountains neighborhood
+    neighbourhood ocean parade pass period prefecture province quarter rail railway region republic
+    revival revolution river road route sea season site standard station street style subway ticket
+    tickets time town valley war ward week year
 """)
 """A name that ends in one of these is an area, a service or a time."""
 
 GENERIC = _words("""
-    accommodation activities activity admission adventure afternoon airbnb am amazing ancient
-    architecture area arrival art arts atm atms attraction attractions authentic autumn average
-    baggage beautiful beer best bites booking botanical breakfast brunch budget bus buses casual
-    central charming cheap checkin checkout choice classic closed cocktail cocktails coffee cooking
-    cost costs cozy crawl credit cruise cultural culture customs daily dawn departure departures
-    dessert desserts details dining dinner downtown drinks dusk early east entrance entry estimate
-    estimated evening excursion exit exploration fall family famous fee fees final fine first flight
-    flights food free full gate gems gift guided half hidden highlights historic historical history
-    home hopping hour hours iconic immigration included info information last late latte leisure
-    level local location lodging low lunch luxury main meal meals menu mid midday midnight modern
-    morning museums music name nature night nightlife nights none noon north note notes old open
-    opening option optional options overnight overview own pace parks pm popular price prices
-    private public quiet range rate reception recommendation recommendations recommended relaxation
-    relaxed relaxing reservation rest restaurants sandwich scenic seafood second self service
-    shopping shrines sights sightseeing snack snacks south souvenir spring suggested suggestion
-    summer sunrise sunset taxi tbd tea temples terminal tip tips top total tours traditional train
-    tram transfer transit transport transportation travel trip type vegan vegetarian view views
-    visits walking weekend welcome west wi fi wifi wine winter january february march april may june
-    july august september october november december monday tuesday wednesday thursday friday
-    saturday sunday christmas easter ramadan burger chicken curry duck dumplings fish noodles pasta
-    pizza pork ramen rice roast salad soup sushi tacos tapas google uber unesco michelin
+    accommodation activities activity admission adventure afternoon airbnb am amazing amex ancient
+    april arabic architecture area arrival art arts atm atms attraction attractions august authentic
+    autumn average aztec baggage baroque basque beautiful best bites bolt booking botanical
+    breakfast brunch budget bus buses byzantine cajun cash casual catalan central charming cheap
+    checkin checkout choice christmas classic closed cocktail cocktails code coffee cooking cost
+    costs cozy crawl credit creole cruise culinary cultural culture currency customs daily dawn
+    december deco delight departure departures dessert desserts details dining dinner discovery
+    diwali dollar downtown dress drinks dusk early east easter eid english entrance entry estimate
+    estimated euro evening excursion exit exploration fall family famous farewell february fee fees
+    fi final fine first flavor flavour flight flights food free friday full gate gems gift google
+    gothic gras guided half halloween hanami hidden highlights hindi hindu historic historical
+    history holi home hopping hour hours iconic immigration inca included info information instagram
+    january journey july june language last late latte leisure lent level local location lodging
+    londoner low lunch luxury lyft main malay mandarin march mardi mastercard maya meal meals menu
+    michelin mid midday midnight modern monday morning mughal museums music muslim name nature new
+    night nightfall nightlife nights none noon north note notes nouveau november october old open
+    opening option optional options ottoman overnight overview own pace parking parks passover pm
+    popular price prices private public quiet rain ramadan range rate reception recommendation
+    recommendations recommended relaxation relaxed relaxing renaissance reservation rest restaurants
+    roman safety saturday scenic seafood second self september service shinto shopping shrines
+    sights sightseeing sikh snack snacks south souvenir spring suggested suggestion summer sunday
+    sunrise sunset taxi tbd temples terminal thanksgiving thursday tip tipping tips top total tours
+    traditional train tram transfer transit transport transportation travel trip tuesday type uber
+    unesco vegan vegetarian view views viking visa visits walking water weather wednesday weekend
+    welcome west whatsapp wi wifi winter wonder yorker zen
 """)
 """Words that headings and labels capitalise. A name needs some other word."""
+
+TITLES = _words("""
+    architect artist author captain chef composer dr driver duke emperor empress family fans general
+    guide host king lord novelist owner painter pharaoh poet pope president prince princess queen
+    saint shah shogun singer sultan tsar writer
+""")
+
+DISHES = _words("""
+    ale baklava bbq beef beer bibimbap biryani bratwurst bread burger cake carbonara ceviche cheese
+    chicken chowder churros crab cream croissant curry currywurst dim duck dumplings eggs espresso
+    falafel fish fondue gelato goreng goulash kebab laksa mezze nata noodles paella pasta pho pie
+    pierogi pizza pork pudding ramen rice risotto roast sachertorte salad sandwich sangria sausage
+    schnitzel soup spritz steak stew sushi tacos tagine tapas tart tea wine
+""")
 
 COUNTRIES = _words("africa america asia england eu europe scotland wales") | {
     fold(name) for country in countries().values() for name in country.names
