@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from guardpipe_trip.cli import main
+from guardpipe_trip.errors import TripError
 from guardpipe_trip.facts import load_pack, load_packs
+from guardpipe_trip.packing import PackBuilder
 from tests.trip.loopback import serve
 
 MONACO = ["Monaco", "--country", "MC", "--currency", "EUR", "--timezone", "Europe/Monaco"]
@@ -132,6 +134,8 @@ def test_branches_of_one_chain_are_kept_with_an_id_each(build):
     [
         ("--timezone=Mars/Olympus", "timezone is 'Mars/Olympus'"),
         ("--country=Monaco", "country is 'MONACO'"),
+        ("--country=UK", "is GB"),
+        ("--currency=XYZ", "XYZ is not an ISO 4217"),
         ("--centre=99,0", "lat is '99.0'"),
         ("--normals=missing.csv", "Cannot read missing.csv"),
         ("--frankfurter=localhost", "http"),
@@ -139,6 +143,16 @@ def test_branches_of_one_chain_are_kept_with_an_id_each(build):
 )
 def test_a_bad_option_is_named(build, option, cause):
     assert cause in build(option)
+
+
+def test_a_territory_is_a_destination_too(build):
+    assert build("--country=gi", "--currency=gip").destination.country == "GI"
+
+
+@pytest.mark.parametrize("name", ["///", "..", "?"])
+def test_a_name_needs_a_letter_or_a_digit(name):
+    with pytest.raises(TripError, match="letter or a digit"):
+        PackBuilder(name, country="MC", currency="EUR", timezone="Europe/Monaco")
 
 
 def test_visa_rules_keep_namibia_and_carry_the_date_of_their_data(build):

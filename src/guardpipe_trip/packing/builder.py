@@ -12,7 +12,9 @@ from pydantic import ValidationError
 from guardpipe_trip.errors import TripError
 from guardpipe_trip.facts import Climate, Destination, Pack, Place, Source
 from guardpipe_trip.lookups.service import Service
+from guardpipe_trip.names import fold
 from guardpipe_trip.packing.climate import Months, fetch_history, read_normals
+from guardpipe_trip.packing.codes import check_codes
 from guardpipe_trip.packing.osm import read_osm
 from guardpipe_trip.packing.phrases import read_phrases
 from guardpipe_trip.packing.places import Position, merged, middle, read_places
@@ -44,6 +46,9 @@ class PackBuilder:
             self._destination = Destination.model_validate(given | codes | position)
         except ValidationError as error:
             raise TripError(f"The destination's {describe(error)}") from error
+        check_codes(self._destination)
+        if not fold(name):
+            raise TripError(f"The destination's name is {name!r}. It needs a letter or a digit.")
         self._centre = centre
         self._places: list[Place] = []
         self._sources: dict[str, Source] = {}
