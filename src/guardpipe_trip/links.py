@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 from urllib.parse import quote, urlencode
+
+from guardpipe_trip.errors import TripError
 
 MapSite = Literal["google", "apple", "osm"]
 Mode = Literal["walking", "driving", "cycling", "transit"]
@@ -33,6 +35,7 @@ class Stop(NamedTuple):
 
 def place_url(stop: Stop, site: MapSite = "google") -> str:
     """Link to one place."""
+    _check("site", site, get_args(MapSite))
     name, position = _text(stop.name), _position(stop)
     if site == "google":
         return _url("https://www.google.com/maps/search/", api=1, query=name or position)
@@ -52,6 +55,8 @@ def directions_urls(
     A route with more stops than the site takes becomes several links, each starting where the
     last one ended. There is none for a single stop, or for transit on OpenStreetMap.
     """
+    _check("mode", mode, get_args(Mode))
+    _check("site", site, get_args(MapSite))
     if site == "osm" and mode not in _OSM_ENGINES:
         return []
     points = [_position(stop) or _text(stop.name) for stop in stops]
@@ -86,6 +91,11 @@ def flight_search_url(
     if out:
         words += f" on {out} through {back}" if back else f" on {out}"
     return _url("https://www.google.com/travel/flights", q=words)
+
+
+def _check(what: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise TripError(f"The {what} {value!r} is unknown. Use one of: {', '.join(choices)}.")
 
 
 def _directions(points: list[str], mode: Mode, site: MapSite) -> str:

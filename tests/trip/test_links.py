@@ -3,6 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from guardpipe_trip.errors import TripError
 from guardpipe_trip.links import (
     MAP_SITES,
     Stop,
@@ -92,3 +93,14 @@ def test_a_flight_search_says_only_what_is_known():
     assert query(flight_search_url("LIS", "Toronto", MAY_3, MAY_8))["q"] == [
         "Flights to LIS from Toronto on 2027-05-03 through 2027-05-08"
     ]
+
+
+def test_an_unknown_site_or_mode_is_refused_with_the_choices():
+    stops = [Stop("Gion"), Stop("Nishiki Market")]
+
+    with pytest.raises(TripError, match=r"'bing'.*google, apple, osm"):
+        place_url(stops[0], "bing")
+    with pytest.raises(TripError, match="'bing'"):
+        directions_urls(stops, site="bing")
+    with pytest.raises(TripError, match=r"'walk'.*walking"):
+        directions_urls(stops, "walk", "osm")
