@@ -63,6 +63,23 @@ def test_a_quote_must_be_whole_words_of_one_source(quote, found):
 
 
 @pytest.mark.parametrize(
+    ("source", "whole", "cut"),
+    [
+        ("Use non-toxic paint.", "non\u2011toxic paint", "toxic paint"),
+        ("It is sugar-free.", "is sugar-free", "It is sugar"),
+        ("Growth was -5% in May.", "-5% in May", "5%"),
+        ("Net \u2212$5, up .5 points", "-$5", "$5"),
+        ("Up .5 points", ".5 points", "5 points"),
+        ("Non-toxic glue, toxic paint", "toxic", "toxic glue"),
+        ("It works—for non-members.", "for non-members", "members"),
+        ("It works—for non-members.", "works-for", "for non"),
+    ],
+)
+def test_a_quote_may_not_cut_a_hyphenated_word_or_a_signed_number(source, whole, cut):
+    assert places(quotes_in_source("", ["", "Other text.", source])([whole, cut])) == ["/1"]
+
+
+@pytest.mark.parametrize(
     ("source", "present", "absent"),
     [
         ("Total $1,234.50.", [1234.5, Decimal("1234.50"), "1234.5"], [234.5, 1234, 1, 50, -1234.5]),

@@ -23,7 +23,11 @@ Source = str | Iterable[str] | Mapping[Any, str]
 """One text or several."""
 
 _WORD = re.compile(rf"\d++(?:[.,]\d++)*+|[^\W\d{UNSPACED}]++(?:'[^\W\d]++)?|\S")
+# Where a quote may neither start nor end: at a hyphen in a word, or after a number's sign or point.
+_JOINED = re.compile(r"(?<=\w-)\w|(?<=\w)-\w|(?<=-)[$€£¥.]?\d|(?<=-[$€£¥])\d|(?<=(?<![\w.])\.)\d")
+_PAUSE = re.compile(r"—|--|(?<=[^\W\d])–(?=[^\W\d])")
 _QUOTE_EDGES = "\"'.,;:!?。、「」 \t\r\n"
+_QUOTE_START = re.compile(rf"^(?:(?!\.\d)[{_QUOTE_EDGES}]|\.\.\.)+")
 _NAMED = 5
 
 
@@ -45,7 +49,7 @@ def quotes_in_source(
     """A check that each text at `path` occurs in the source, word for word.
 
     Case, spacing, the style of quotation marks and dashes, and the punctuation at a quote's two
-    ends may differ.
+    ends may differ. A quote may not cut a hyphenated word, or a number from its sign.
     """
     return make_rule(name, path, _quotes_in_source, source=source)
 
@@ -110,11 +114,11 @@ def _drop(holder: Any, at: Parts, dropped: Container[Any]) -> Any:
 
 
 def _quotes_in_source(value: Any, place: Place, source: Source) -> list[Problem]:
-    words = _source_words(_texts(source))
+    words, joints = _source_words(_texts(source))
     problems = []
     for at, quote in place.texts(value):
-        quoted = _spaced(fold(quote).strip(_QUOTE_EDGES))
-        if quoted.isspace() or quoted not in words:
+        quoted = _spaced(_QUOTE_START.sub("", _folded(quote)).rstrip(_QUOTE_EDGES))
+        if quoted.isspace() or not _occurs(quoted, words, joints):
             problems.append(problem(at, f"{show(quote)} is not in the source; copy it exactly."))
     return problems
 
@@ -147,6 +151,17 @@ def _texts(source: Source) -> tuple[str, ...]:
     return tuple(source.values() if isinstance(source, Mapping) else source)
 
 
+def _folded(text: str) -> str:
+    return fold(_PAUSE.sub(" - ", text))
+
+
+def _occurs(quoted: str, words: str, joints: Set[int]) -> bool:
+    start = words.find(quoted)
+    while start >= 0 and (start in joints or start + len(quoted) - 1 in joints):
+        start = words.find(quoted, start + 1)
+    return start >= 0
+
+
 def _spaced(folded: str) -> str:
     """Put one space round each word, so that a search finds only whole words."""
     return f" {' '.join(_WORD.findall(folded))} "
@@ -154,8 +169,18 @@ def _spaced(folded: str) -> str:
 
 # Under `each` a rule is called once for every item, with the same source.
 @lru_cache(maxsize=8)
-def _source_words(texts: tuple[str, ...]) -> str:
-    return "\n".join(_spaced(fold(text)) for text in texts)
+def _source_words(texts: tuple[str, ...]) -> tuple[str, Set[int]]:
+    """Return the spaced words, and the positions of the spaces where a quote may not be cut."""
+    spaced, joints, position = [], set(), 0
+    for text in map(_folded, texts):
+        spaced.append(_spaced(text))
+        start = position
+        for word in _WORD.finditer(text):
+            if _JOINED.match(text, word.start()):
+                joints.add(position)
+            position += len(word[0]) + 1
+        position = start + len(spaced[-1]) + 1
+    return "\n".join(spaced), joints
 
 
 @lru_cache(maxsize=8)
