@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, ClassVar
 
+import jiter
+
 from guardpipe.errors import ModelError
 from guardpipe.models.protocol import Finish, FinishReason, ReplyTooLarge, Request
 from guardpipe.models.sse import EventReader, parse_json
@@ -69,6 +71,12 @@ class Exchange:
         self._reader = reader
         self._events = EventReader()
         self._body = bytearray()
+
+    def encode_body(self) -> None:
+        """Send the body as bytes: the SDK's own encoder costs as much as validating the reply."""
+        with suppress(TypeError, ValueError):  # The SDK also knows its own objects.
+            self.arguments["content"] = jiter.to_json(self.arguments["body"], allow_inf_nan=False)
+            del self.arguments["body"]
 
     def start(self, response: Any) -> None:
         # Some servers answer a request for a stream with one body.

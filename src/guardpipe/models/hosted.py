@@ -121,7 +121,11 @@ class HostedModel(ABC):
 
     def _prepare(self, client: Any, request: Request) -> Exchange:
         options = {"timeout": self._timeout(request, client), **self._sdk_options}
-        return Exchange(request, self._body(request, client), options, self.reader())
+        exchange = Exchange(request, self._body(request, client), options, self.reader())
+        # The clients for Azure, Bedrock and Vertex read the body, and may rewrite it.
+        if type(client).__module__ == self.package:
+            exchange.encode_body()
+        return exchange
 
     def _timeout(self, request: Request, client: Any) -> Any:
         """Return the time-out that the client would use by itself."""
