@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from guardpipe import pointers
-from guardpipe.changes.matching import Identity, Key, Matcher, fingerprint, match
+from guardpipe.changes.matching import Identity, Key, Matcher, is_equal, match
 from guardpipe.changes.records import Change, Changes
 from guardpipe.pointers import Path
 
@@ -57,7 +57,7 @@ def trace(before: object, after: object, pointer: str, *, identity: Identity | N
     parts = pointers.split(pointer)
     depth = next(depth for depth in range(len(parts), -1, -1) if parts[:depth] in origins)
     old, new = origins[parts[:depth]]
-    if _same(old.value, new.value):
+    if is_equal(old.value, new.value):
         for part in parts[depth:]:
             names = {str(name): name for name in _names(old.value)}
             if part not in names:
@@ -83,7 +83,7 @@ def _walk(path: Path, pairs: list[_Pair], keys: Mapping[Path, Key]) -> Iterator[
     fields: dict[str, list[_Pair]] = defaultdict(list)
     lists = []
     for old, new, _, _ in pairs:
-        if old and new and _same(old.value, new.value):
+        if old and new and is_equal(old.value, new.value):
             continue
         if _holds(old, list) or _holds(new, list):
             lists.append(
@@ -152,7 +152,7 @@ def _changes(pair: _Pair) -> Iterator[Change]:
     old, new = pair.old, pair.new
     if old and new:
         by_parts = any(_holds(old, kind) and _holds(new, kind) for kind in (list, dict))
-        changed = not by_parts and not _same(old.value, new.value)
+        changed = not by_parts and not is_equal(old.value, new.value)
         if pair.moved or changed:
             details = pointers.join(new.parts), old.value, new.value, pointers.join(old.parts)
             if pair.moved:
@@ -169,11 +169,6 @@ def _changes(pair: _Pair) -> Iterator[Change]:
 def _place(pair: _Pair) -> list[tuple[bool, str | int]]:
     node = pair.new or pair.old
     return [(isinstance(part, str), part) for part in node.parts] if node else []
-
-
-def _same(old: Any, new: Any) -> bool:
-    # Equal text is the quick answer. Unequal text may still be only another order of keys.
-    return (old == new and repr(old) == repr(new)) or fingerprint(old) == fingerprint(new)
 
 
 def _holds(node: _Node | None, kind: type) -> bool:

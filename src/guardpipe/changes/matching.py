@@ -47,6 +47,14 @@ def fingerprint(value: Any) -> Hashable:
     return value  # type: ignore[no-any-return]
 
 
+def is_equal(one: Any, other: Any) -> bool:
+    """Compare as fingerprints do, without making them if the text settles it."""
+    text, other_text = repr(one), repr(other)
+    if text == other_text or (one != other and "nan" not in text):
+        return text == other_text
+    return fingerprint(one) == fingerprint(other)
+
+
 class Matcher:
     """Extends `origins`, a map from new indexes to old ones, with the surest evidence first."""
 
@@ -113,7 +121,7 @@ class Matcher:
         """Pair the unchanged start and end, so that repeated items do not seem to move."""
         for step in (1, -1):
             for old, new in zip(list(self.old)[::step], list(self.new)[::step], strict=False):
-                if fingerprint(self.before[old]) != fingerprint(self.after[new]):
+                if not is_equal(self.before[old], self.after[new]):
                     break
                 self._link(old, new)
 
