@@ -18,40 +18,58 @@ _Job = tuple[Callable[[], None], Callable[[], None]]
 
 _IDLE_SECONDS = 1.0
 
-_idle: list[SimpleQueue[_Job]] = []
+
+class _Pool:
+    """While any job waits, one thread is spare. So a hung job delays no other, and yet a burst of
+    quick ones needs only a few threads."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._jobs: SimpleQueue[_Job] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._spare = 0
+
+    def submit(self, job: _Job) -> None:
+        self._jobs.put(job)
+        self._count_spare(0)
+
+    def _count_spare(self, change: int) -> None:
+        with self._lock:
+            self._spare += change
+            is_needed = not self._spare and not self._jobs.empty()
+            self._spare += is_needed
+        if is_needed:
+            threading.Thread(target=self._serve, name="guardpipe-worker", daemon=True).start()
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                work, then = self._jobs.get(timeout=_IDLE_SECONDS)
+            except Empty:
+                return self._count_spare(-1)
+            self._count_spare(-1)
+            work()
+            self._count_spare(1)
+            then()
+            del work, then
+
+
+_pool = _Pool()
 _loops: dict[int, AbstractEventLoop] = {}
 # Code on one background loop that makes a sync call needs the next loop, or it would deadlock.
 _loop_depth: ContextVar[int] = ContextVar("guardpipe_loop_depth", default=0)
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_pool.reset)
     os.register_at_fork(after_in_child=_loops.clear)
 
 
 def on_worker(work: Callable[[], None], then: Callable[[], None]) -> None:
     """Call two functions that never raise, on a free thread, in the caller's context."""
-    try:
-        inbox = _idle.pop()
-    except IndexError:
-        inbox = SimpleQueue()
-        threading.Thread(target=_serve, args=(inbox,), name="guardpipe-worker", daemon=True).start()
     context = copy_context()
-    inbox.put((lambda: context.run(work), then))
-
-
-def _serve(inbox: SimpleQueue[_Job]) -> None:
-    while True:
-        try:
-            work, then = inbox.get(timeout=_IDLE_SECONDS)
-        except Empty:
-            try:
-                return _idle.remove(inbox)
-            except ValueError:
-                continue  # Just claimed; its job is on the way.
-        work()
-        _idle.append(inbox)
-        then()
-        del work, then
+    _pool.submit((lambda: context.run(work), then))
 
 
 def _daemon_executor() -> ThreadPoolExecutor:
