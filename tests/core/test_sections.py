@@ -46,9 +46,9 @@ def test_each_kind_of_failure_degrades_only_its_own_section(is_async):
         "slow": Section(TEXT, "slow"),
         "dependent": Section(TEXT, "fine", needs=["refused"]),
     }
-    model = echo(outage=ModelError("secret outage", 503), slow=Reply("late", delay=1))
+    model = echo(outage=ModelError("secret outage", 503), slow=Reply("late", delay=30))
 
-    page = call(Sections(sections, seconds=0.3), "run", is_async, model)
+    page = call(Sections(sections, seconds=1.5), "run", is_async, model)
 
     assert (page.values, page.partial) == ({"fine": "fine"}, True)
     assert list(page.sections) == list(sections)
@@ -203,3 +203,162 @@ def test_a_section_degrades_with_one_it_needs_even_after_it_was_written():
     sections = {"a": built(NUMBERS, [1]), "b": built(NUMBERS, [2], needs=["a"])}
 
     assert Sections(sections, steps=[lambda values: values | {"a": []}]).run().values == {}
+
+
+def causes(page):
+    return {name: [p.rule for p in s.result.problems] for name, s in page.sections.items()}
+
+
+def test_a_sections_functions_get_a_copy_of_what_it_needs_and_give_its_own_context():
+    def prompt(context, earlier):
+        return f"{context} {earlier['a'].pop()}"
+
+    signed = Pipeline(str, steps=[lambda text, context: f"{text} {context}"])
+    sections = {
+        "a": built(NUMBERS, [1, 2]),
+        "b": Section(signed, prompt, needs=["a"], context=lambda context, earlier: "own"),
+    }
+
+    assert Sections(sections).run(echo()).values == {"a": [1, 2], "b": "None 2 own"}
+
+
+def test_a_section_whose_need_degraded_costs_no_call():
+    sections = {"a": built(TEXT, "bad"), "b": Section(TEXT, "fine", needs=["a"])}
+
+    page = Sections(sections).run(echo())
+
+    assert (causes(page)["b"], page.usage.calls) == (["needs"], 0)
+
+
+def test_a_section_degrades_with_a_need_of_its_need():
+    async def empty_a(values):
+        await asyncio.sleep(0.01)
+        return values | {"a": []}
+
+    sections = {
+        "a": built(NUMBERS, [1]),
+        "b": built(NUMBERS, [2], needs=["a"]),
+        "c": built(NUMBERS, [3], needs=["b"]),
+    }
+
+    assert Sections(sections, steps=[across("a", "c", step=empty_a)]).run().values == {}
+
+
+def test_a_step_is_given_only_sections_that_passed_and_is_not_called_for_none():
+    given = []
+
+    def note(values):
+        given.append(list(values))
+        return values
+
+    sections = {"a": built(TEXT, "bad"), "b": built(TEXT, "fine")}
+
+    Sections(sections, steps=[across("a", step=note), note]).run()
+
+    assert given == [["b"]]
+
+
+def test_what_a_step_changes_in_place_is_checked_again():
+    def empty(values):
+        values["a"].clear()
+        return values
+
+    page = Sections({"a": built(NUMBERS, [1])}, steps=[empty]).run()
+
+    assert fired(page.sections["a"].result, "refused") == ["<lambda>"]
+    assert page.values == {}
+
+
+def test_a_check_that_crashes_on_a_steps_output_degrades_its_section():
+    pipeline = Pipeline(list[int], checks=[lambda ns: None if ns[0] else "Zero."])
+
+    page = Sections({"a": built(pipeline, [1])}, steps=[lambda values: {"a": []}]).run()
+
+    assert isinstance(page.sections["a"].error, IndexError)
+    assert page.values == {}
+
+
+@pytest.mark.parametrize("step", [lambda values: {}, lambda values, context: values])
+def test_a_step_that_drops_a_section_or_lacks_its_context_is_a_usage_error(step):
+    with pytest.raises(UsageError):
+        Sections({"a": built(NUMBERS, [1])}, steps=[step]).run()
+
+
+async def hangs(*args):
+    await asyncio.sleep(60)
+
+
+def test_a_section_that_uses_up_the_deadline_does_not_take_the_others_with_it():
+    sections = {"a": built(NUMBERS, [1]), "b": Section(NUMBERS, build=hangs)}
+
+    page = Sections(sections, steps=[dedupe], seconds=1.5).run()
+
+    assert causes(page) == {"a": [], "b": ["seconds"]}
+
+
+def test_the_deadline_holds_when_a_step_across_sections_hangs():
+    async def slow(values):
+        await asyncio.sleep(1)
+        return values
+
+    page = Sections({"a": built(NUMBERS, [1])}, steps=[slow], seconds=0.1).run()
+
+    assert causes(page) == {"a": ["seconds"]}
+
+
+@pytest.mark.parametrize(("early", "shown"), [(False, {"b"}), (True, {"a", "b"})])
+def test_a_section_that_a_step_may_yet_change_has_no_events_unless_early(early, shown):
+    sections = Sections(
+        {name: Section(NUMBERS, "[1]") for name in "ab"}, steps=[across("a", step=dedupe)]
+    )
+
+    with sections.stream(echo(), early=early) as events:
+        assert {event.name for event in events if isinstance(event, SectionEvent)} == shown
+
+
+def test_a_sections_record_has_its_verb_its_error_and_the_steps_across_it():
+    records = []
+
+    class Log:
+        write = staticmethod(records.append)
+
+    numbers = Pipeline(list[int], steps=[sorted], log=Log())
+    sections = {"a": Section(numbers, "[1]"), "b": Section(numbers, build=crash)}
+
+    Sections(sections, steps=[dedupe]).run(echo())
+
+    assert {(r.verb, r.error, tuple(name for name, _ in r.rules)) for r in records} == {
+        ("run", "", ("sorted", "dedupe")),
+        ("verify", "KeyError", ("sorted",)),
+    }
+
+
+def test_a_stream_has_no_events_outside_its_block_and_no_result_until_it_is_read():
+    stream = Sections({"a": Section(TEXT, build=hangs)}).stream()
+
+    def assert_no_result():
+        with pytest.raises(UsageError):
+            stream.result  # noqa: B018
+
+    with pytest.raises(UsageError):
+        next(stream)
+    assert_no_result()
+    with stream:
+        assert_no_result()
+    assert_no_result()
+
+
+def test_leaving_a_sync_stream_stops_every_section():
+    started, stopped = threading.Event(), threading.Event()
+
+    async def build(context, earlier):
+        started.set()
+        try:
+            await hangs()
+        finally:
+            stopped.set()
+
+    with Sections({"a": Section(TEXT, build=build)}).stream():
+        assert started.wait(5)
+
+    assert stopped.is_set()
