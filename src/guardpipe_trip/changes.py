@@ -34,7 +34,8 @@ def _days(old: list[Day], new: list[Day]) -> Iterator[str]:
         source = sources[index]
         lines = list(_rows(old[source], day))
         if source != index:
-            yield f"Day {index + 1} was day {source + 1}"
+            date = f", and moves from {old[source].date} to {day.date}"
+            yield f"Day {index + 1} was day {source + 1}{date * (old[source].date != day.date)}"
         elif lines:
             yield f"Day {index + 1}"
         yield from lines

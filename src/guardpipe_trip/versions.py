@@ -186,7 +186,7 @@ def _latest_number(db: sqlite3.Connection, trip: str) -> int:
 
 
 def _get(db: sqlite3.Connection, trip: str, number: int | None) -> Version:
-    latest = _latest_number(db, trip)
+    latest = _latest_number(db, trip) if trip.isascii() else 0  # SQLite refuses stray bytes.
     if not latest:
         known = ", ".join(name for [name] in db.execute("SELECT DISTINCT trip FROM versions"))
         hint = f"The saved trips are: {known}." if known else "Plan one first."

@@ -56,7 +56,7 @@ def editor(asks, *writes, removals=(), quote="", minutes=None):
     def reply(request):
         fields = request.schema["properties"]
         if "asks" in fields:
-            return {"asks": [{"subject": "it", **ask} for ask in asks]}
+            return {"asks": asks}
         if "removals" in fields:
             return {"changes": ["Do it"], "removals": [{"at": a, "quote": quote} for a in removals]}
         if "minutes" in fields:

@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 
 from guardpipe_trip.changes import changes
@@ -83,6 +85,7 @@ def test_words_of_the_model_and_the_traveller_stay_text_in_the_terminal(run):
         (["edit", "lisbon", "x" * 5000], "at most"),
         (["edit", "lisbon", "add a day", "--osrm", "localhost:5000"], "http"),
         (["show", "lisbon", "7"], "no version 7"),
+        (["show", "\udcff"], "no trip named"),
         (["undo", "lisbon"], "nothing to undo"),
     ],
 )
@@ -112,3 +115,10 @@ def test_days_that_only_moved_take_a_line_each():
 
     assert lines[:3] == ["Day 1 was day 3", "Day 2 was day 1", "The old day 2 is gone"]
     assert "Days: 3 → 2" in lines
+
+
+def test_a_day_that_moves_to_another_date_says_so():
+    before, after = plan_of([BELEM, LAST_MORNING]), plan_of([LAST_MORNING])
+    before.itinerary.days[1].date, after.itinerary.days[0].date = date(2031, 5, 2), date(2031, 5, 1)
+
+    assert "from 2031-05-02 to 2031-05-01" in changes(before, after)[0]

@@ -177,6 +177,26 @@ def test_the_model_may_not_remove_from_a_day_that_the_request_is_not_about(edit)
     assert "did not ask to lose" in edit("skip the tower", model).refusal
 
 
+@pytest.mark.parametrize(
+    ("night", "title", "is_saved"),
+    [("23:00 night mundial 480", "", False), (NIGHT, "Hi", False), (NIGHT[:-3] + "600", "", True)],
+)
+def test_of_another_day_only_the_length_of_its_night_may_change(edit, night, title, is_saved):
+    reply = written({0: [*ARRIVAL[:-1], night], 1: LATER})
+    reply["days"][0]["item"]["title"] = title
+
+    assert bool(edit("start day 2 later", editor(DAY_TWO, reply, reply)).changes) == is_saved
+
+
+def test_the_traveller_is_told_when_an_unverified_place_is_left_out(edit):
+    reply = written({1: [*BELEM[:3], "16:00 visit sintra-palace 60", NIGHT]})
+
+    edited = edit("add Sintra Palace to day 2", editor(DAY_TWO, reply))
+
+    assert edited.changes == []
+    assert "verified" in edited.notes[0]
+
+
 def test_the_chat_is_shown_to_the_model_but_cannot_justify_a_removal(edit):
     edit("skip the tower", editor([{"about": "other"}]))
     model = editor(DAY_TWO, {}, removals=["/days/1/rows/2"], quote="skip the tower")

@@ -7,7 +7,7 @@ from guardpipe_trip.lookups.service import Service
 from guardpipe_trip.lookups.wikimedia import Wikimedia
 from guardpipe_trip.repairs import Lookups, Repairs
 from guardpipe_trip.schema import Pick, Picks
-from tests.trip.edits import BELEM, LAST_MORNING, LISBON, NIGHT, editor, plan_of, rows
+from tests.trip.edits import ARRIVAL, BELEM, LAST_MORNING, LISBON, NIGHT, editor, plan_of, rows
 from tests.trip.loopback import serve
 from tests.trip.mock_services import osrm, wikipedia
 
@@ -80,6 +80,14 @@ def test_a_missing_journey_is_written_to_arrive_on_time():
 
     assert rows(plan) == [[LAST_MORNING[0], "12:10 journey senhor-peixe 20", LAST_MORNING[1]]]
     assert plan.itinerary.days[0].rows[1].links
+
+
+def test_a_missing_journey_to_the_airport_arrives_two_hours_before_take_off():
+    plan = plan_of([ARRIVAL, [*LAST_MORNING, "18:00 flight home 165"]])
+
+    after = Repairs(editor([], minutes=20), LISBON).all(plan)
+
+    assert rows(after)[1][-2] == "15:40 journey lisbon-airport 20"
 
 
 def test_a_journey_that_does_not_fit_is_left_out_and_costs_no_other():

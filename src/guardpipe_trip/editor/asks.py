@@ -13,27 +13,22 @@ from guardpipe_trip.brief import Brief
 from guardpipe_trip.schema import TripRequest
 
 
-# Naming the subject first keeps a small model from taking "add a museum" for "add a day".
-class _Ask(BaseModel):
-    subject: str = Field(max_length=60, description="The thing that is spoken of, in a word")
-
-
-class AboutDays(_Ask):
+class AboutDays(BaseModel):
     about: Literal["stops", "shorter", "photos"]
     days: list[int] = Field(min_length=1, description="Day numbers, from 1")
 
 
-class Number(_Ask):
+class Number(BaseModel):
     about: Literal["longer", "people"]
     number: int = Field(ge=1)
 
 
-class Start(_Ask):
+class Start(BaseModel):
     about: Literal["date"]
     date: datetime.date
 
 
-class Other(_Ask):
+class Other(BaseModel):
     about: Literal["other"]
 
 
@@ -102,23 +97,23 @@ Write one ask for each thing that is asked. Every message but the last is an exa
 trip."""
 
 # A small model follows examples far better than it follows a description.
-EXAMPLES: list[tuple[str, str, str, dict[str, Any]]] = [
-    ("We can stay three days longer", "days", "longer", {"number": 3}),
-    ("Leave out the zoo", "zoo", "stops", {"days": [2]}),
-    ("I don't like the pictures of day 3", "pictures", "photos", {"days": [3]}),
-    ("A friend joins us, which makes five", "friend", "people", {"number": 5}),
-    ("Is tap water safe?", "water", "other", {}),
-    ("Cut the whole first day", "day", "shorter", {"days": [1]}),
-    ("Add a park to day 1", "park", "stops", {"days": [1]}),
-    ("Go on 2 March 2031", "March", "date", {"date": "2031-03-02"}),
-    ("Remove the gallery", "gallery", "stops", {"days": [3]}),
-    ("Add a week", "week", "longer", {"number": 7}),
-    ("It's just the two of us now", "us", "people", {"number": 2}),
-    ("Have breakfast at 8:00 on day 2", "breakfast", "stops", {"days": [2]}),
-    ("Reserve a table for us", "reservation", "other", {}),
-    ("Remove day 4", "day", "shorter", {"days": [4]}),
-    ("Change the images on the second day", "images", "photos", {"days": [2]}),
-    ("Replace the morning of day 3 with something calmer", "morning", "stops", {"days": [3]}),
+EXAMPLES: list[tuple[str, str, dict[str, Any]]] = [
+    ("We can stay three days longer", "longer", {"number": 3}),
+    ("Leave out the zoo", "stops", {"days": [2]}),
+    ("I don't like the pictures of day 3", "photos", {"days": [3]}),
+    ("A friend joins us, which makes five", "people", {"number": 5}),
+    ("Is tap water safe?", "other", {}),
+    ("Cut the whole first day", "shorter", {"days": [1]}),
+    ("Add a park to day 1", "stops", {"days": [1]}),
+    ("Go on 2 March 2031", "date", {"date": "2031-03-02"}),
+    ("Remove the gallery", "stops", {"days": [3]}),
+    ("Add a week", "longer", {"number": 7}),
+    ("It's just the two of us now", "people", {"number": 2}),
+    ("Have breakfast at 8:00 on day 2", "stops", {"days": [2]}),
+    ("Reserve a table for us", "other", {}),
+    ("Remove day 4", "shorter", {"days": [4]}),
+    ("Change the images on the second day", "photos", {"days": [2]}),
+    ("Replace the morning of day 3 with something calmer", "stops", {"days": [3]}),
 ]
 
 

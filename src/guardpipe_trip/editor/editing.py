@@ -8,9 +8,8 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from guardpipe import Limits, Result
+from guardpipe import Limits, Log, Result
 from guardpipe.models import ModelLike, as_model
-from guardpipe.results import Log
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.changes import changes
 from guardpipe_trip.editor import prompts
@@ -192,6 +191,8 @@ class _Edit:
             on_step=lambda step: list(map(self._on_step, _CORE_STEPS.get(step, ()))),
         )
         edited = self._value("edit", result, scope.shown)
+        if any(f.rule == "entity_grounding" and f.outcome == "changed" for f in result.firings):
+            self._repairs.notes.append("Only verified places can be used: any other was left out.")
         return scope.completed(edited, brief) if result.changes else self._saved
 
     def _value(self, name: str, result: Result[Any], shown: Itinerary) -> Any:

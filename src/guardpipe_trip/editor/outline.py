@@ -18,7 +18,9 @@ def narrow(shown: Itinerary, brief: Brief, only_appends: bool) -> dict[str, dict
     """Offer the verified places, and outline the days to write if days are only being added."""
     ids = [place.id for place in brief.shortlist("sight", "activity", "food", "hotel")]
     ids += [LODGING, *([brief.route.airport, HOME] if brief.route else [])]
-    days = {"prefixItems": _longer(shown, brief)} if only_appends else {}
+    days: dict[str, Any] = {"maxItems": brief.days}
+    if only_appends:
+        days["prefixItems"] = _longer(shown, brief)
     return {"days": days, "days/*/rows": {"maxItems": 24}, "days/*/rows/*/place": {"enum": ids}}
 
 

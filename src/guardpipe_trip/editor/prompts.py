@@ -45,9 +45,9 @@ def asks_messages(request: str, brief: Brief, chat: Sequence[Turn]) -> list[dict
     ]
     trip = [f"Today is {date.today()}. The trip, for a party of {brief.travellers}:", *days]
     messages = [_system(INSTRUCTION, "\n".join(trip), _chat(chat))]
-    for words, subject, about, details in EXAMPLES:
+    for words, about, details in EXAMPLES:
         # Spaced as a grammar writes it, or a small model does not see where a reply ends.
-        reply = to_json({"asks": [{"subject": subject, "about": about, **details}]}).decode()
+        reply = to_json({"asks": [{"about": about, **details}]}).decode()
         messages += [{"role": "user", "content": words}, {"role": "assistant", "content": reply}]
     return [*messages, {"role": "user", "content": request}]
 

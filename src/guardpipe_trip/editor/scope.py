@@ -76,13 +76,18 @@ class Scope:
         return [self.other_days_stay, self.room_for_journeys, self.no_spare_night]
 
     def other_days_stay(self, itinerary: Itinerary) -> Iterator[Problem]:
-        """Require the stops of every day that is not open to be just as they were."""
-        now = [_stops(day) for day in itinerary.days]
+        """Require every day that is not open to be as it was, but for the length of its night."""
+        now = [_marks(day) for day in itinerary.days]
         for index, day in enumerate(self.shown.days):
-            # An old last day is only part of a day, so it may gain stops.
-            may_grow = self.asks.added_days and index in (0, len(self.saved.days) - 1)
-            stops = _stops(day)
-            is_kept = any(stops <= other for other in now) if may_grow else stops in now
+            marks = _marks(day)
+            if self.asks.added_days and index in (0, len(self.saved.days) - 1):
+                # It may hand its flight to a new day, and fill the time that this frees.
+                stops = {mark for mark in marks if mark[0] in ("visit", "meal")}
+                is_kept = any(stops <= other for other in now)
+            else:
+                # Whether its night may go is for the list of removals to say.
+                needed = {mark for mark in marks if mark[0] != "night"}
+                is_kept = any(needed <= other <= marks for other in now)
             if index not in self.open_days and not is_kept:
                 yield Problem(f"The request is not about the day at index {index}. Leave it alone.")
 
@@ -156,6 +161,6 @@ def ends_in_night(itinerary: Itinerary) -> bool:
     return any(row.kind == "night" for day in itinerary.days[-1:] for row in day.rows[-1:])
 
 
-def _stops(day: Day) -> set[tuple[str, str, int, str]]:
-    stops = [row for row in day.rows if row.kind in ("visit", "meal")]
-    return {(row.start, row.place, row.minutes, row.note) for row in stops}
+def _marks(day: Day) -> set[tuple[object, ...]]:
+    rows = {(r.kind, r.start, r.place, r.kind != "night" and r.minutes, r.note) for r in day.rows}
+    return {("title", day.title), *rows}

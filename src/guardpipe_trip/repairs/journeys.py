@@ -10,12 +10,13 @@ from pydantic import BaseModel
 
 from guardpipe import Pipeline
 from guardpipe_trip.brief import Brief
-from guardpipe_trip.facts import Place, kilometres
-from guardpipe_trip.schedule import DAY, Span, clock, timeline
+from guardpipe_trip.facts import HOME, Place, kilometres
+from guardpipe_trip.schedule import DAY, HOUR, Span, clock, timeline
 from guardpipe_trip.schema import Itinerary, Row
 from guardpipe_trip.sections.outline import list_of
 
 _NEXT_DOOR_KILOMETRES = 0.3
+_CHECK_IN = 2 * HOUR
 _FASTEST_KILOMETRES_A_MINUTE = 2
 
 Ends = tuple[str, str]
@@ -41,18 +42,21 @@ class Leg(NamedTuple):
     @property
     def free_minutes(self) -> int:
         """The time between the rows, on the day of the second."""
-        return self.after.start - max(self.before.end, self.after.day * DAY)
+        return max(self.after.start - max(self.before.end, self.after.day * DAY), 0)
 
     def __str__(self) -> str:
         return f"day {self.after.day + 1}, {self.start.name} to {self.end.name}"
 
 
 def legs(itinerary: Itinerary, brief: Brief) -> Iterator[Leg]:
-    """Find each change of place on the ground, from one day into the next too."""
+    """Find each change of place on the ground. The leg to a flight home ends at check-in."""
     places = brief.pack.by_id
     for before, after in pairwise(timeline(itinerary, brief)):
         start, end = places.get(before.row.place), places.get(after.row.place)
-        if start and end and start != end and after.row.kind != "flight":
+        if after.row.kind == "flight":
+            end = brief.airport if after.row.place == HOME else None
+            after = after._replace(start=after.start - _CHECK_IN)
+        if start and end and start != end:
             yield Leg(before, after, start, end)
 
 

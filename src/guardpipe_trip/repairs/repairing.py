@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 
 from attrs import define, field, frozen
 
-from guardpipe import Limits, ModelError, Pipeline, Result, repair
+from guardpipe import Limits, Log, ModelError, Pipeline, Result, repair
 from guardpipe.models import ModelLike
-from guardpipe.results import Log
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import Pack
 from guardpipe_trip.lookups.osrm import Osrm
