@@ -99,7 +99,7 @@ def _script() -> dict[str, list[Any]]:
     allowances = [
         {"label": "Local transport", "amount": 300, "currency": "THB"},
         {"label": "Local transport", "amount": 10, "currency": "USD"},
-        {"label": "Shopping and extras", "amount": 9_000_000, "currency": "JPY"},
+        {"label": "Shopping and extras", "amount": 9_000_000, "currency": "JPY", "note": "Gifts."},
     ]
     request = {"destination": "Kyoto", "days": 3, "travellers": 2, "month": 4}
     return {

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import calendar
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from attrs import evolve, frozen
@@ -12,14 +13,15 @@ from guardpipe.models import ModelLike, as_model
 from guardpipe_trip.brief import DEFAULT_DAYS, Brief
 from guardpipe_trip.errors import TripError
 from guardpipe_trip.facts import Pack, load_packs
+from guardpipe_trip.facts.countries import country_name
 from guardpipe_trip.request import REQUEST, find_clues, pack_for
-from guardpipe_trip.schema import Itinerary, Plan
+from guardpipe_trip.schema import Itinerary, Plan, TripRequest
 from guardpipe_trip.sections import built
 from guardpipe_trip.sections.budget import BUDGET, budget_prompt
 from guardpipe_trip.sections.itinerary import ITINERARY, itinerary_prompt
 from guardpipe_trip.sections.overview import OVERVIEW, overview_prompt
 from guardpipe_trip.sections.picks import KINDS, picks_section
-from guardpipe_trip.validators import cross_section_dedupe
+from guardpipe_trip.validators import cross_section_dedupe, link_integrity
 from guardpipe_trip.validators.best_time import best_time_of
 from guardpipe_trip.validators.phrases import phrases_of
 from guardpipe_trip.validators.visa import visa_of
@@ -107,6 +109,9 @@ def plan_trip(
         cards={name: section.notice for name, section in ran.sections.items() if section.notice},
         **ran.values,
     )
+    if plan.itinerary and plan.flights:
+        # The search is for the days on which the itinerary really flies.
+        plan.flights = link_integrity(plan.flights, evolve(brief, itinerary=plan.itinerary))
     plan.notes = _notes(plan, pack)
     return Planned(plan, reading, ran.sections, reading.usage + ran.usage)
 
@@ -136,13 +141,28 @@ def _notes(plan: Plan, pack: Pack) -> list[str]:
             "This plan uses model-written sample data, which nobody has checked against the "
             "world. Do not travel on it."
         )
+    notes.append(f"The request was read as: {', '.join(_understood(request))}.")
     if request.days is None:
-        notes.append(f"No length was named, so this plan has {DEFAULT_DAYS} days.")
+        notes.append(f"No length was given, so this plan has {DEFAULT_DAYS} days.")
     if request.travellers is None:
-        notes.append("No party size was named, so costs are for one traveller.")
+        notes.append("No party size was given, so costs are for one traveller.")
     if plan.itinerary and Brief(request, pack).route:
         if any(row.kind == "flight" for day in plan.itinerary.days for row in day.rows):
             notes.append("Departure times are placeholders, not a timetable.")
         else:
             notes.append("The itinerary leaves out the flights: allow extra time for them.")
     return notes
+
+
+def _understood(request: TripRequest) -> Iterator[str]:
+    yield request.destination
+    for count, unit in ((request.days, "day"), (request.travellers, "traveller")):
+        if count:
+            yield f"{count} {unit}{'s' if count > 1 else ''}"
+    if request.start:
+        yield f"starting {request.start}"
+    elif request.month:
+        yield f"in {calendar.month_name[request.month]}"
+    if request.origin:
+        yield f"from {request.origin}"
+    yield from (f"{country_name(code)} passport" for code in request.passports)

@@ -88,6 +88,11 @@ def one_night_a_day(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
     trip = timeline(itinerary, brief)
     home = min((span.day for span in _flights(trip) if span.row.place == HOME), default=None)
     last = len(itinerary.days) - 1 if home is None else home
+    leaves = min((s.start // DAY for s in _flights(trip) if s.row.place == HOME), default=None)
+    for span in trip:
+        too_late = leaves is not None and night_of(span) >= leaves
+        if span.row.kind == "night" and (night_of(span) < 0 or too_late):
+            yield Problem("This night falls outside the trip. Remove it.", at=span.at)
     for index in range(len(itinerary.days)):
         midnight = (index + 1) * DAY
         nights = [span for span in trip if span.row.kind == "night" and night_of(span) == index]
@@ -137,6 +142,17 @@ def no_flight_twice(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
     for span in [*out[1:], *home[:-1]]:
         message = f'The flight to "{span.row.place}" is written twice. Remove it from this day.'
         yield Problem(message, at=span.at)
+
+
+def time_for_the_airport(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
+    """Require a journey, or the time for one, between a flight and the stop next to it."""
+    transfer = (brief.airport.minutes if brief.airport else None) or HOUR
+    for before, after in pairwise(timeline(itinerary, brief)):
+        kinds = {before.row.kind, after.row.kind}
+        is_stop_and_flight = "flight" in kinds and not kinds <= {"flight", "journey"}
+        if is_stop_and_flight and 0 <= after.start - before.end < transfer:
+            message = f"Leave {transfer} minutes between a flight and a stop, for the journey."
+            yield Problem(message, at=f"{after.at}/start")
 
 
 def flight_length(day: Day, brief: Brief) -> Iterator[Problem]:

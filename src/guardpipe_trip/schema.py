@@ -183,6 +183,7 @@ class Line(Price):
 
 class Allowance(Line):
     label: AllowanceLabel
+    note: str = "Estimate."
 
 
 # The model suggests the allowances. The costs are the itinerary's verified prices, added up.

@@ -4,6 +4,7 @@ import json
 import pytest
 from rich.console import Console
 
+from guardpipe.log import SQLiteLog
 from guardpipe.log.report import read_report
 from guardpipe_trip import demo
 from guardpipe_trip.cli import main
@@ -37,6 +38,7 @@ def test_plan_prints_progress_the_plan_and_what_fired_and_logs_by_default(home, 
     assert all(title in out for title in SECTION_TITLES.values())
     assert all(words in err for words in ("Day 3:", "What fired", "10 of 10 sections"))
     assert model == ["ollama:test"]
+    assert SQLiteLog(home / "log.sqlite").flush()
     assert "no_overlap" in json.dumps(read_report(home / "log.sqlite"))
 
 

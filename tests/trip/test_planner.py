@@ -93,6 +93,7 @@ def test_every_rule_of_the_itinerary_can_fire():
     trips = [
         wordy,
         itinerary([out, "09:00 flight home 1"]),
+        itinerary([out, "15:30 visit to-ji 60"]),
         itinerary([out, night], ["07:00 flight kansai-airport 390"], []),
     ]
 
@@ -199,3 +200,11 @@ def test_the_demo_makes_all_ten_validators_fire_and_degrades_one_section():
     assert "scripted" in planned.plan.notes[0]
     for lie in ("Golden Crane", "deals.example", "as long as you like", "guaranteed", "moonlight"):
         assert lie not in planned.plan.model_dump_json()
+
+
+def test_a_sound_run_changes_nothing_in_any_section_and_says_what_was_understood():
+    planned = plan_trip(obedient_model(), LISBON, shipped())
+
+    firings = [firing for section in planned.sections.values() for firing in section.result.firings]
+    assert [f.rule for f in firings if f.outcome not in ("passed", "filled")] == []
+    assert "5 days, 2 travellers, in May, from Toronto, Canada passport" in planned.plan.notes[1]

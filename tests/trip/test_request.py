@@ -57,6 +57,14 @@ def test_the_model_decides_between_two_readings_and_is_asked_again_if_it_takes_n
         ("Twenty-one days in Kyoto, leaving in two weeks", {"days": 21}),
         ("Kyoto for 2 next week", {"travellers": 2}),
         ("Six relaxing days in Kyoto", {"days": 6}),
+        ("Kyoto, not in August", {}),
+        ("Kyoto, we don't have US passports, we are Brazilian", {"passports": ["BR"]}),
+        ("Kyoto, 5 days ending on 20 May", {"days": 5, "month": 5, "start": date(2027, 5, 16)}),
+        (
+            "Kyoto arriving 12 May, leaving 16 May",
+            {"days": 5, "month": 5, "start": date(2027, 5, 12)},
+        ),
+        ("Kyoto on 29 February", {"month": 2, "start": date(2028, 2, 29)}),
         ("Kyoto with my 6 month old", {}),
         ("I may go to Kyoto with three friends", {"travellers": 4}),
         ("Kyoto for 2 adults and 2 kids", {"travellers": 4}),
@@ -93,6 +101,8 @@ def test_a_sentence_gives_what_it_says_and_no_more(text, expected):
         ("Three days in Paris from Lisbon", "no verified facts"),
         ("45 days in Kyoto", "1 to 30 days, not 45"),
         ("Kyoto for 300 people", "1 to 20 travellers"),
+        ("Kyoto from 2020-05-01", "in the past"),
+        ("Kyoto from 9999-12-30", "five years"),
         ("Kyoto from 31 February", "no such date"),
         ("Kyoto from 01/02/2027", "month's name"),
         ("Kyoto " * 200, "limit of 1000 characters"),
@@ -108,3 +118,23 @@ def test_a_known_city_mentioned_in_passing_does_not_replace_an_unknown_destinati
 
     with pytest.raises(TripError, match="no verified facts for Paris"):
         pack_for(result.value, clues)
+
+
+@pytest.mark.parametrize(
+    ("text", "field", "reading"),
+    [
+        ("A week in Kyoto with 1 day in Nara", "days", 7),
+        ("A week in Kyoto including 2 nights in a fancy hotel", "days", 7),
+        ("Kyoto for 2.5 days", "days", 3),
+        ("Kyoto, a week and a half", "days", 10),
+        ("Kyoto, Friday to Monday", "days", 4),
+        ("Kyoto, two adults and a child", "travellers", 3),
+        ("Kyoto with my wife and daughter", "travellers", 3),
+        ("Kyoto, 2 adults and 2 seniors", "travellers", 4),
+        ("Solo trip to Kyoto, a friend recommended it", "travellers", 1),
+        ("Kyoto, two couples", "travellers", 4),
+        ("Kyoto with my parents", "travellers", 3),
+    ],
+)
+def test_the_models_reading_stands_where_the_sentence_is_not_plain(text, field, reading):
+    assert said(text, {"destination": "Kyoto", field: reading})[field] == reading

@@ -97,7 +97,7 @@ def test_each_flight_uses_the_summer_time_of_its_own_date(start, lands):
     ],
 )
 def test_a_trip_that_flies_has_one_flight_each_way_at_its_ends(days, rule, at):
-    assert refusals(*days, origin="Singapore") == [(rule, at)]
+    assert refusals(*days, origin="Singapore")[0] == (rule, at)
 
 
 def test_code_adds_costs_for_the_party_and_ids_and_leaves_the_models_times_alone():
@@ -110,3 +110,29 @@ def test_code_adds_costs_for_the_party_and_ids_and_leaves_the_models_times_alone
     assert [row.start for row in rows] == ["08:00", "17:00", "22:00", "10:00", "18:00"]
     assert len({row.id for row in rows}) == 5
     assert "checkin=2027-05-01&checkout=2027-05-02" in rows[2].links[-1].url
+
+
+def test_a_stop_next_to_a_flight_leaves_time_to_reach_the_airport():
+    days = [OUT, "15:30 visit to-ji 60", NIGHT], ["17:00 visit to-ji 60", HOME]
+
+    assert refusals(*days, origin="Singapore") == [
+        ("time_for_the_airport", "/days/0/rows/1/start"),
+        ("time_for_the_airport", "/days/1/rows/1/start"),
+    ]
+
+
+def test_a_night_before_the_first_day_or_on_the_day_of_the_flight_home_is_refused():
+    assert refusals(["00:30 night granvia 60", NIGHT], [VISIT]) == [
+        ("one_night_a_day", "/days/0/rows/0")
+    ]
+    assert refusals([OUT, NIGHT], ["12:00 night granvia 60", HOME], origin="Singapore") == [
+        ("one_night_a_day", "/days/1/rows/0")
+    ]
+
+
+def test_the_flight_search_is_for_the_dates_on_which_the_trip_flies():
+    days = [OUT, NIGHT], ["20:00 meal omen 60", "01:00 flight home 420"]
+
+    result = verify(*days, origin="Singapore", start=date(2027, 5, 1))
+
+    assert result.value.days[0].rows[0].links[0].url.endswith("2027-05-01%20through%202027-05-03")

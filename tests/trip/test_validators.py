@@ -78,6 +78,9 @@ def test_grounding_drops_a_row_whose_place_does_not_suit_it(row):
         "See [this page](//deals.example).",
         "Entry costs ¥500.",
         "Bring 20 USD.",
+        "It costs 20eur.",
+        "A ticket is half a euro.",
+        "Entry is free.",
         "Lunch is about ten euros.",
     ],
 )
@@ -123,8 +126,8 @@ def test_budget_totals_are_worked_out_in_minor_units():
         ("lisbon", 5000, "500.00", True),
         ("kyoto", 10**17, "75000", True),
         ("kyoto", 5, "150", True),
-        ("lisbon", 5, "5.00", False),
-        ("lisbon", 0, "0.00", False),
+        ("lisbon", 5, "5", False),
+        ("lisbon", 0, "0", False),
         ("lisbon", -5, "0.00", True),
     ],
 )
@@ -254,3 +257,20 @@ ALLOWANCES = st.builds(
 )
 def test_the_rules_keep_the_laws(pipeline, values):
     assert_rule_laws(pipeline, values, context=brief(days=2, origin="Singapore"), examples=25)
+
+
+def test_words_that_only_look_like_prices_stay():
+    overview = Overview(summary="You will try tasty pound cake. You will fly on TAP 123.")
+
+    assert validators.currency_integrity(overview, brief()) == overview
+
+
+def test_a_restaurant_is_no_attraction_but_a_food_market_is():
+    settled = validators.entity_grounding(picks("omen", "nishiki-market"), brief(), {"sight"})
+
+    assert places(settled.value) == ["nishiki-market"]
+
+
+def test_a_budget_never_adds_unlike_currencies_and_says_what_it_dropped():
+    assert validators.budget_math(budget(400, "JPY"), brief("lisbon", days=1)).subtotal < 3
+    assert "Local transport" in BUDGET.verify(budget(5, "€"), context=brief("lisbon")).value.note

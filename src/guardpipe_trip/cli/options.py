@@ -86,6 +86,6 @@ def write_plan(plan: Plan, args: argparse.Namespace) -> None:
 def _page_path(written: str) -> Path:
     # Found out now, and not after minutes of planning.
     path = Path(written)
-    if path.is_dir() or not path.parent.is_dir():
+    if os.path.isdir(path) or not os.path.isdir(path.parent):
         raise argparse.ArgumentTypeError(f"{written!r} is not a file in a folder that exists")
     return path

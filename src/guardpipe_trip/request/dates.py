@@ -16,6 +16,9 @@ _DAY = (
     r"(?![ -](?:days?|nights?|weeks?|of us|people|adults?|kids|children|friends|travell?ers)\b)"
 )
 _UNTIL = r" ?(?:[-–—]|to|until|till|through|and) ?(?:the )?"
+_ENDING = r"\b(?:ending|until|by|returning|back) (?:on )?(?:the )?"
+_THEN_ENDING = rf",? (?:and )?(?:{_ENDING}|leaving (?:on )?(?:the )?)"
+_FURTHEST_DAYS = 5 * 366
 _DATE = re.compile(
     rf"\b(\d{{4}})-(\d\d)-(\d\d)\b|(?:{_DAY} (?:of )?({_MONTH})|\b({_MONTH})\.? (?:the )?{_DAY})"
     r"(?:,? (20\d\d)\b)?",
@@ -40,21 +43,30 @@ def find_months(text: str) -> list[int]:
     return months
 
 
-def find_dates(text: str, today: date) -> list[tuple[date, date | None]]:
-    """Return each date, with the last day if it opens a range. No year means the next such date."""
+def find_dates(text: str, today: date) -> list[tuple[date | None, date | None]]:
+    """Return each first and last day, either of which may be unsaid. No year means the next."""
     if written := re.search(r"\b\d\d?[/.]\d\d?[/.]\d\d+\b", text):
         raise TripError(f"Write the date {written[0]} with its month's name, or as YYYY-MM-DD.")
     # Give both ends of "12-16 May" and "May 12-16" their month.
     text = _DAYS_THEN_MONTH.sub(r"\1 \3 to \2 \3", _MONTH_THEN_DAYS.sub(r"\1 \2 to \1 \3", text))
-    spans: list[tuple[date, date | None]] = []
+    spans: list[tuple[date | None, date | None]] = []
     dates = list(_DATE.finditer(text))
     while dates:
         first = dates.pop(0)
-        is_range = dates and re.fullmatch(_UNTIL, text[first.end() : dates[0].start()], re.I)
+        is_range = dates and re.fullmatch(
+            f"{_UNTIL}|{_THEN_ENDING}", text[first.end() : dates[0].start()], re.I
+        )
         last = dates.pop(0) if is_range else None
         # A year written once, at the end, fixes the start too.
-        start = _date(first, _date(last, today) - timedelta(364) if last and last[8] else today)
-        spans.append((start, last and _date(last, start)))
+        start = _date(
+            first, max(_date(last, today), today) - timedelta(364) if last and last[8] else today
+        )
+        if not today <= start <= today + timedelta(_FURTHEST_DAYS):
+            raise TripError(f"{first[0]} is in the past, or more than five years away.")
+        if not last and re.search(f"{_ENDING}$", text[: first.start()], re.I):
+            spans.append((None, start))
+        else:
+            spans.append((start, last and _date(last, start)))
     return spans
 
 
@@ -67,7 +79,10 @@ def _date(found: re.Match[str], earliest: date) -> date:
     month = int(found[2]) if found[2] else _month(found[5] or found[6])
     day = int(found[3] or found[4] or found[7])
     has_passed = (month, day) < (earliest.month, earliest.day)
+    following = earliest.year + has_passed
+    if (month, day) == (2, 29):
+        following += -following % 4
     try:
-        return date(int(year) if year else earliest.year + has_passed, month, day)
+        return date(int(year) if year else following, month, day)
     except ValueError:
         raise TripError(f"There is no such date as {found[0]}.") from None

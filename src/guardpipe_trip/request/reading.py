@@ -45,7 +45,12 @@ def _narrow(clues: Clues) -> dict[str, dict[str, Any]]:
         for field, readings in clues.readings.items()
         if readings
     }
-    return {**choices, "passports": {"maxItems": len(clues.passports)}}
+    to_read = [field for field in ("days", "travellers") if field not in clues.readings]
+    return {
+        "": {"required": ["destination", *to_read]},
+        **choices,
+        "passports": {"maxItems": len(clues.passports)},
+    }
 
 
 REQUEST = Pipeline(

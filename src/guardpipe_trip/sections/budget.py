@@ -39,6 +39,10 @@ def add_up_costs(budget: Budget, brief: Brief) -> Budget:
         if unpriced := len(costs) - len(priced):
             missing.append(f"{unpriced} {kind}{'s' if unpriced > 1 else ''}")
     notes = [f"Not counted, for want of a verified price: {', '.join(missing)}."] if missing else []
+    allowed = {allowance.label for allowance in budget.allowances}
+    notes += [
+        f"{label} is not counted." for label in get_args(AllowanceLabel) if label not in allowed
+    ]
     if not any(row.kind == "flight" for row in rows):
         notes.append(f"Travel to {brief.destination.name} is not counted.")
     budget.note = " ".join(notes)
@@ -64,7 +68,7 @@ def _narrow(brief: Brief) -> dict[str, dict[str, Any]]:
             label={"enum": [label]},
             amount={"enum": _amounts(brief)},
             currency=currency,
-            note={"enum": [""]},
+            note={"enum": ["Estimate."]},
         )
         for label in get_args(AllowanceLabel)
     ]

@@ -19,7 +19,8 @@ def flights_of(brief: Brief) -> Flights:
     else:
         cause = f"There is no verified route from {origin}" if origin else "No origin was named"
         flights.note = f"{cause}, so the itinerary has no flights."
-    return flights
+    labelled = validators.estimate_labelling(validators.currency_integrity(flights, brief))
+    return validators.link_integrity(labelled, brief)
 
 
 BEST_TIME = Pipeline(BestTime, name="best_time", steps=[validators.best_time_score])

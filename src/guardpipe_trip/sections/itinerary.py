@@ -13,7 +13,7 @@ from guardpipe_trip.schedule import DAY, clock
 from guardpipe_trip.schema import Day, Itinerary, Price, Row
 from guardpipe_trip.sections.outline import day_schemas, travel
 from guardpipe_trip.sections.prompts import place_lines, traveller
-from guardpipe_trip.validators.links import add_hotel_searches
+from guardpipe_trip.validators.links import add_searches
 
 _HEADINGS: dict[str, tuple[PlaceKind, ...]] = {
     "To visit": ("sight", "activity"),
@@ -108,7 +108,7 @@ ITINERARY = Pipeline(
         each("days", validators.estimate_labelling),
         each("days", validators.link_integrity),
         number_days,
-        add_hotel_searches,
+        add_searches,
     ],
     checks=[
         each("days", schedule.no_overlap),
@@ -119,6 +119,7 @@ ITINERARY = Pipeline(
         schedule.no_empty_day,
         schedule.flight_home,
         schedule.no_flight_twice,
+        schedule.time_for_the_airport,
     ],
     narrow=_narrow,
     context_type=Brief,

@@ -33,7 +33,7 @@ def picks_section(name: str, brief: Brief) -> Section:
     kind = KINDS[name]
     places = brief.shortlist(kind)
     count = min(_PICKS, len(places))
-    allowed: Collection[PlaceKind] = {"food"} if kind == "food" else {"sight", "activity", "food"}
+    allowed: Collection[PlaceKind] = {"food"} if kind == "food" else {"sight", "activity"}
 
     def entity_grounding(section: Picks, brief: Brief) -> Settled[Picks]:
         return validators.entity_grounding(section, brief, allowed, at_least=min(3, count))

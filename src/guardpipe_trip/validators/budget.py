@@ -7,6 +7,7 @@ from decimal import Decimal
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.money import about_dollars, rounded
 from guardpipe_trip.schema import Allowance, Budget, Line
+from guardpipe_trip.validators.currency import currency_integrity
 from guardpipe_trip.validators.rewriting import changed, rewrite
 
 CONTINGENCY_PERCENT = 10
@@ -19,7 +20,7 @@ _COST_CEILING = 10_000
 def budget_math(budget: Budget, brief: Brief) -> Budget:
     """Clamp and flag absurd amounts, then work out every total from the lines.
 
-    It expects one currency, so it runs after `currency_integrity`.
+    A line in another currency is converted or dropped first, so that like is added to like.
     """
     currency = brief.destination.currency
     person_days = brief.travellers * brief.days
@@ -31,11 +32,16 @@ def budget_math(budget: Budget, brief: Brief) -> Budget:
         bounded = min(max(line.amount, low), high) if line.amount > 0 else Decimal(0)
         amount, quantity = rounded(bounded, currency), person_days if is_daily else 1
         clamped = line.clamped or bounded != line.amount
+        # An amount that only gains zeros stays as written, so that a sound line counts as passed.
         return changed(
-            line, amount=amount, quantity=quantity, total=amount * quantity, clamped=clamped
+            line,
+            amount=line.amount if amount == line.amount else amount,
+            quantity=quantity,
+            total=amount * quantity,
+            clamped=clamped,
         )
 
-    budget = rewrite(budget, Line, settle)
+    budget = rewrite(currency_integrity(budget, brief), Line, settle)
     subtotal = rounded(sum((line.total for line in budget.lines), Decimal(0)), currency)
     contingency = rounded(subtotal * CONTINGENCY_PERCENT / 100, currency)
     return changed(

@@ -14,13 +14,25 @@ from guardpipe_trip.validators.rewriting import changed, rewrite, strip_prose
 
 S = TypeVar("S", bound=BaseModel)
 
-_SIGN = r"(?:[$£¥円元\u20a0-\u20bf]|(?<![A-Za-z])[A-Z]{3}(?![A-Za-z]))"
+_CODE = (
+    r"(?<![A-Za-z])(?i:usd|eur|gbp|jpy|cad|aud|nzd|chf|cny|hkd|sgd|mxn|brl|inr|krw|thb|vnd|idr|sek|nok|dkk|pln"
+    r"|czk|huf|zar|aed)(?![A-Za-z])"
+)
+_SIGN = rf"(?:[$£¥円元\u20a0-\u20bf]|{_CODE})"
 _UNIT = (
     r"(?i:dollar|buck|cent|euro|pound|quid|yen|yuan|peso|franc|rupee|rupiah|baht|dong|dirham"
     r"|dinar|krona|krone|kroner|lira|rand|reais|ringgit|shekel|shilling|zloty|forint|koruna)s?\b"
 )
-_NUMBER = r"(?i:\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten)|teen|ty|hundred|thousand)"
-_PRICE = re.compile(rf"{_SIGN}\s?\d|\d\s?(?:{_SIGN}|won\b)|{_NUMBER}k?[\s-]?(?:\w+\s)?{_UNIT}")
+_NUMBER = (
+    r"(?i:\d|\b(?:half an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand)\b)"
+)
+_FREE = (
+    r"(?i:\b(?:entry|entrance|admission) is free\b|\bfree (?:entry|entrance|admission|of charge))"
+)
+_PRICE = re.compile(
+    rf"{_SIGN}\s?\d|\d\s?(?:{_SIGN}|won\b)|{_NUMBER}k?[\s-]?(?:\w+\s)?{_UNIT}|{_FREE}"
+)
 
 
 def currency_integrity(section: S, brief: Brief) -> S:

@@ -30,7 +30,11 @@ _ROW_PLACES: dict[RowKind, set[PlaceKind]] = {
 def grounded(reference: str, pack: Pack, kinds: Collection[PlaceKind] = ()) -> str | None:
     """Return the id of the verified place, of one of `kinds` if given, that an id or name means."""
     place = pack.find(reference)
-    return place.id if place and (not kinds or place.kind in kinds) else None
+    if place is None:
+        return None
+    # A food market is a sight too.
+    is_suited = place.kind in kinds or ("sight" in kinds and "market" in place.tags)
+    return place.id if is_suited or not kinds else None
 
 
 def entity_grounding(

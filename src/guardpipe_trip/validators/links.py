@@ -11,7 +11,7 @@ from guardpipe.builtin import allowed_links
 from guardpipe_trip import links
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import Place, kilometres
-from guardpipe_trip.schedule import night_of, timeline
+from guardpipe_trip.schedule import DAY, night_of, timeline
 from guardpipe_trip.schema import Day, Flights, Itinerary, Link, Pick, Row
 from guardpipe_trip.validators.rewriting import changed, rewrite, strip_prose
 
@@ -29,7 +29,7 @@ def link_integrity(section: S, brief: Brief) -> S:
         if isinstance(part, Pick):
             return changed(part, links=_maps(part.place, brief))
         if isinstance(part, Flights):
-            return changed(part, links=[_flight_search(brief)])
+            return changed(part, links=[_flight_search(brief, brief.itinerary)])
         if isinstance(part, Day):
             legs = zip([None, *part.rows], part.rows, strict=False)
             rows = [changed(row, links=_row_links(before, row, brief)) for before, row in legs]
@@ -39,8 +39,10 @@ def link_integrity(section: S, brief: Brief) -> S:
     return rewrite(strip_prose(section, _links_in), BaseModel, build)
 
 
-def add_hotel_searches(itinerary: Itinerary, brief: Brief) -> Itinerary:
-    """Link each night to a search for the whole stay, whose dates no single day knows."""
+def add_searches(itinerary: Itinerary, brief: Brief) -> Itinerary:
+    """Link each night and flight to a search, whose dates no single day knows."""
+    for row in (row for day in itinerary.days for row in day.rows if row.kind == "flight"):
+        row.links = [_flight_search(brief, itinerary)]
     nights = [span for span in timeline(itinerary, brief) if span.row.kind == "night"]
     for place, group in groupby(nights, lambda span: span.row.place):
         stay = list(group)
@@ -59,7 +61,7 @@ def add_hotel_searches(itinerary: Itinerary, brief: Brief) -> Itinerary:
 
 def _row_links(before: Row | None, row: Row, brief: Brief) -> list[Link]:
     if row.kind == "flight":
-        return [_flight_search(brief)]
+        return [_flight_search(brief, None)]
     built = [] if row.kind == "journey" else _maps(row.place, brief)
     start, end = before and brief.pack.by_id.get(before.place), brief.pack.by_id.get(row.place)
     if start and end and start != end:
@@ -80,13 +82,15 @@ def _maps(reference: str, brief: Brief) -> list[Link]:
     ]
 
 
-def _flight_search(brief: Brief) -> Link:
+def _flight_search(brief: Brief, itinerary: Itinerary | None) -> Link:
+    trip = timeline(itinerary, brief) if itinerary else []
+    days = [span.start // DAY for span in trip if span.row.kind == "flight"] or [0, brief.days - 1]
     route, airport = brief.route, brief.airport
     url = links.flight_search_url(
         (airport and airport.code) or brief.destination.name,
         route.code if route else brief.request.origin,
-        brief.date_of(0),
-        brief.date_of(brief.days - 1),
+        brief.date_of(days[0]),
+        brief.date_of(days[-1]),
     )
     return Link(label="Find flights", url=url)
 
