@@ -5,7 +5,7 @@ import json
 import pytest
 from pydantic import BaseModel, Field, model_validator
 
-from guardpipe import Pipeline, Problem, UsageError, each
+from guardpipe import ByCode, Pipeline, Problem, UsageError, each
 from guardpipe.testing import Reply, ScriptedModel
 from tests.core.plans import fired, last_words
 from tests.core.test_edit import (
@@ -317,3 +317,77 @@ def test_derived_fields_are_worked_out_again_from_the_inside_out():
     result, _ = edit(intent(), patch, pipeline=Pipeline(Order), value=order)
 
     assert (result.value.basket.prices, result.value.gifts, result.value.due) == ([10, 20], [3], 35)
+
+
+class Stop(BaseModel):
+    name: str
+    stay_minutes: int = Field(0, alias="stayMinutes")
+    ticket: ByCode[str] = ""
+    tags: set[str] = set()
+    hours: dict[str, str] = {}
+    tip: str | None = None
+
+
+def edit_stops(stops, *replies, **options):
+    return edit(
+        intent(), *replies, pipeline=Pipeline(list[Stop], retries=0), value=stops, **options
+    )[0]
+
+
+def test_a_rewritten_item_keeps_aliased_fields_and_those_after_a_code_field():
+    stop = Stop(name="Old harbour", stayMinutes=30, tags={"sea"}, tip="Early")
+    item = {"name": "Old harbour", "tags": ["sea", "art"]}
+
+    result = edit_stops([stop], [{"index": 0, "item": item}])
+
+    assert result.value == [stop.model_copy(update={"tags": {"sea", "art"}})]
+
+
+def test_a_key_left_out_of_a_rewritten_mapping_is_a_loss():
+    stop = Stop(name="Old harbour", hours={"mon": "9-5", "tue": "9-1"})
+    item = {"name": "Old harbour", "hours": {"mon": "9-5"}}
+
+    assert causes(edit_stops([stop], [{"index": 0, "item": item}])) == ["nothing_lost"]
+
+
+def test_of_two_items_that_look_alike_each_keeps_its_own_code_fields():
+    stops = [Stop(name="Ferry", ticket=ticket) for ticket in ("out", "back")]
+    item = stops[0].model_dump(mode="json", by_alias=True, exclude={"ticket"})
+
+    assert edit_stops(stops, [{"index": 0, "item": item}]).value == stops
+
+
+def test_a_list_of_numbers_may_be_written_whole():
+    assert edit(intent(), [7, 8], pipeline=Pipeline(list[int]), value=[7])[0].value == [7, 8]
+
+
+def test_a_null_in_a_nested_object_leaves_the_field_as_it_is():
+    class Visit(BaseModel):
+        stop: Stop
+
+    value = Visit(stop=Stop(name="Ferry", tip="Early"))
+    patch = {"stop": {"name": "Ferry ride", "tip": None}}
+
+    result, _ = edit(intent(), patch, pipeline=Pipeline(Visit), value=value)
+
+    assert result.value.stop == Stop(name="Ferry ride", tip="Early")
+
+
+def test_a_reply_with_none_of_the_documents_fields_is_not_an_edit():
+    result, _ = edit(
+        intent(), {"status": "done", "changed": 1}, pipeline=CHECKED.replace(retries=0)
+    )
+
+    assert causes(result) == ["schema"]
+
+
+def test_a_plan_with_only_a_removal_may_still_write_its_replacement():
+    listed = intent("/days/1") | {"changes": []}
+
+    assert titles(edit(listed, rewrite(1, NEW))[0])[1] == "Desert stars"
+
+
+def test_nothing_is_kept_from_a_reply_with_two_answers():
+    two = json.dumps(rewrite(3, NEW)) + json.dumps(rewrite(3, PICNIC))
+
+    assert titles(edit(intent(), two, {"name": "Trek"}, pipeline=CHECKED)[0]) == TITLES

@@ -274,3 +274,18 @@ def test_a_providers_words_are_passed_on_only_for_a_refusal():
     assert "Not that topic." in Pipeline(str).run(refusing, "Greet").problems[0].message
     assert Pipeline(str).run(cut_off, "Greet").ok
     assert "Account 42" not in last_words(cut_off)
+
+
+def test_a_rewrite_with_indexes_that_were_not_asked_for_is_not_a_new_draft():
+    model = ScriptedModel([trip(5), entries((1, day(1)), (2, day(2)))])
+
+    assert places(Pipeline(Trip, checks=[no_fives]).run(model, "Plan")) == [
+        ("missing_item", "/days/0")
+    ]
+
+
+def test_a_number_in_a_list_that_has_rules_is_rewritten_alone():
+    checks = [each("", lambda n: None), lambda ns: Problem("No.", "/1") if 5 in ns else None]
+    model = ScriptedModel([[1, 5], entries((1, 2), name="items")])
+
+    assert Pipeline(list[int], checks=checks).run(model, "Count").value == [1, 2]

@@ -59,7 +59,7 @@ def test_no_check_meets_an_item_that_a_step_made_unfit(whole_steps, verb):
 
 
 @pytest.mark.parametrize("verb", ["run", "parse"])
-def test_an_item_that_a_validator_transformed_is_not_transformed_again(verb):
+def test_an_item_that_a_validator_transformed_is_not_judged_as_input_again(verb):
     class Priced(BaseModel):
         cents: int
         label: str = ""
@@ -67,6 +67,7 @@ def test_an_item_that_a_validator_transformed_is_not_transformed_again(verb):
         @field_validator("cents")
         @classmethod
         def from_euros(cls, euros):
+            assert euros < 100
             return euros * 100
 
     def label(item):
@@ -197,3 +198,20 @@ def test_verify_does_not_turn_a_tuple_into_a_list():
 def test_parse_takes_only_text():
     with pytest.raises(UsageError, match="verify"):
         by_day().parse(trip(1))
+
+
+@pytest.mark.parametrize("verb", ["run", "parse"])
+def test_what_spans_the_items_is_judged_only_after_the_whole_value_steps(verb):
+    schema = {"type": "array", "items": {"type": "string"}, "uniqueItems": True}
+    pipeline = Pipeline(schema, steps=[each("", str.lower), lambda words: sorted(set(words))])
+
+    assert judged(pipeline, ["Tea", "tea"], verb).value == ["tea"]
+
+
+def test_items_are_not_checked_again_if_the_whole_value_steps_changed_nothing():
+    seen = []
+    pipeline = Pipeline(Trip, steps=[lambda value: value], checks=[each("days", seen.append)])
+
+    judged(pipeline, trip(1), "parse")
+
+    assert len(seen) == 1

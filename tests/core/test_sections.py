@@ -362,3 +362,17 @@ def test_leaving_a_sync_stream_stops_every_section():
         assert started.wait(5)
 
     assert stopped.is_set()
+
+
+def test_a_section_gets_what_it_needs_as_settled_whatever_other_steps_there_are():
+    async def double(values):
+        await asyncio.sleep(0.01)
+        return {"a": values["a"] * 2}
+
+    copied = Section(NUMBERS, build=lambda context, earlier: earlier["a"], needs=["a"])
+    steps = [across("a", step=double), across("b", step=lambda values: values)]
+
+    assert Sections({"a": built(NUMBERS, [1]), "b": copied}, steps=steps).run().values["b"] == [
+        1,
+        1,
+    ]
