@@ -33,7 +33,7 @@ def changes_then_raises(value):
 
 def blocks(value):
     value.days.clear()
-    threading.Event().wait(1)
+    threading.Event().wait(10)
     return value
 
 
@@ -132,7 +132,7 @@ def test_an_abandoned_repair_can_call_no_model():
 
 
 def test_the_deadline_drops_a_repair_and_keeps_the_value(is_async):
-    pipeline = by_day(repairs=[blocks, add_note], limits=Limits(seconds=0.3))
+    pipeline = by_day(repairs=[blocks, add_note], limits=Limits(seconds=1))
 
     result = call(pipeline, "parse", is_async, TEXT)
 
