@@ -433,3 +433,11 @@ def test_a_key_that_is_a_number_and_one_of_two_equal_items_are_removed():
 def test_a_mistyped_may_remove_path_is_named():
     with pytest.raises(UsageError, match="numbrs"):
         edit_vault(may_remove=["numbrs"])
+
+
+def test_an_edit_that_lists_changes_and_writes_none_is_refused():
+    assert [problem.rule for problem in edit(intent(), {}, {})[0].problems] == ["empty"]
+
+
+def test_a_root_list_needs_nothing_written_for_a_removal():
+    assert edit(intent("/1"), {}, pipeline=Pipeline(list[int]), value=[7, 8])[0].value == [7]

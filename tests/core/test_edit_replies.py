@@ -73,7 +73,7 @@ def test_a_document_that_breaks_its_schema_can_be_mended():
 
 
 def test_both_calls_show_the_request_and_each_item_beside_its_index():
-    _, model = edit(intent(), [], pipeline=Pipeline(list[int]), value=[7])
+    _, model = edit(intent("/0"), [], pipeline=Pipeline(list[int]), value=[7])
 
     for request in model.requests:
         assert document_shown(request) == {"items": [{"index": 0, "item": 7}]}
@@ -94,7 +94,7 @@ def test_both_calls_show_the_request_and_each_item_beside_its_index():
 def test_the_model_chooses_among_the_places_that_may_be_removed(may_remove, choices):
     value = Plan(name="Tour", days=[Day(**PICNIC, tip="Early")], motto="Go")
 
-    _, model = edit(intent(), {}, value=value, may_remove=may_remove)
+    _, model = edit(intent(), {"name": "Trek"}, value=value, may_remove=may_remove)
 
     assert removals_schema(model) == (len(choices), choices or None)
 

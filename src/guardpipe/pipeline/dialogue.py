@@ -110,6 +110,8 @@ class Dialogue:
     def _as_part(self, decoded: Decoded) -> Loaded:
         """Accept any data that has the look of a part of the output."""
         data, shape = decoded.data, self.run.form.shape
+        if data == {} and () in self.run.form.lists:
+            data = []
         fits = shape.allows(json_type(data))
         if isinstance(data, dict) and data and shape.is_only("object") and shape.fields:
             fits = any(shape.child(name).nodes or name in shape.names for name in data)

@@ -181,7 +181,7 @@ class Editing:
         splitter = Splitter(book.form.lists, book.limits.nesting) if book.checked_lists else None
         heard = yield from self._dialogue.hear(messages, schema, splitter, take)
         problems = heard.problems or (yield from self._dialogue.take_rest(heard.text, take))[1]
-        if not problems and had_kept and patch.is_empty:
+        if not problems and patch.is_empty and (had_kept or not self._removals):
             problems = run.refuse("reading", [Problem("No change was written.", "", "empty")])
         if not problems:
             return (yield from self._merge(patch))

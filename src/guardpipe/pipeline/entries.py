@@ -65,7 +65,7 @@ class PartSchemas:
     def for_edit(self, kept: Collection[Slot]) -> Schema:
         """Make every field optional, and take entries that rewrite, insert or move items.
 
-        An index to which `narrow` gave `prefixItems` of its own is to be written, unless `kept`.
+        If `narrow` gave some indexes `prefixItems`, just those are to be written, unless `kept`.
         """
 
         def visit(node: Any, path: Path, above: tuple[Any, ...]) -> Any:
@@ -105,7 +105,14 @@ class PartSchemas:
         schema = {"type": "array", "items": {"anyOf": list(map(schemas.object_of, forms))}}
         own = self._own_schemas(path).items()
         pinned = [_entry({"enum": [i]}, node) for i, node in own if (path, i) not in kept]
-        return schema | {"prefixItems": pinned, "minItems": len(pinned)} if pinned else schema
+        if pinned:
+            return schema | {
+                "prefixItems": pinned,
+                "minItems": len(pinned),
+                "maxItems": len(pinned),
+            }
+        most = list_schema(self._schema, path).get("maxItems")
+        return schema | {"maxItems": most} if most else schema
 
     def _own_schemas(self, path: Path) -> dict[int, Any]:
         prefix = list_schema(self._schema, path).get("prefixItems", ())

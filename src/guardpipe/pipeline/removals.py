@@ -75,7 +75,8 @@ class Vetting:
             "changes": {"maxItems": _MOST_CHANGES},
             "changes/*": {"maxLength": _LONGEST_QUOTE},
             "removals/*/quote": {
-                "maxLength": min(max(map(len, self._asked), default=1), _LONGEST_QUOTE)
+                "minLength": 1,
+                "maxLength": min(max(map(len, self._asked), default=1), _LONGEST_QUOTE),
             },
         }
         choices = list(islice(filter(self._is_allowed, _places(self._document, ())), _MOST_CHOICES))
