@@ -78,7 +78,7 @@ def test_both_calls_show_the_request_and_each_item_beside_its_index():
     for request in model.requests:
         assert document_shown(request) == {"items": [{"index": 0, "item": 7}]}
         assert {"role": "user", "content": "Please drop it."} in request.messages
-    assert json.loads(model.requests[1].messages[-2]["content"]) == intent()
+    assert json.loads(model.requests[1].messages[-2]["content"]) == intent("/0")
 
 
 @pytest.mark.parametrize(
