@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import argparse
 import errno
-import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from guardpipe.cli.terminal import tell
+from guardpipe.cli.terminal import run_command, tell
 from guardpipe.errors import ModelError, UsageError
 
 _EXIT_CODES = (
@@ -23,25 +22,18 @@ _EXIT_CODES = (
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit code."""
     options = _parser().parse_args(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
     try:
-        # Each command imports only what it needs.
-        module = import_module(f"guardpipe.cli.{options.module}")
-        code: int = getattr(module, options.command)(options)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would complain again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return run_command(lambda: _command(options)(options))
     except Exception as error:
         if sys.flags.dev_mode:
             raise
         tell("\n".join([f"guardpipe: {_explain(error)}", *getattr(error, "__notes__", ())]))
         return 3 if isinstance(error, ModelError) else 2
-    return code
+
+
+def _command(options: argparse.Namespace) -> Any:
+    """Each command imports only what it needs."""
+    return getattr(import_module(f"guardpipe.cli.{options.module}"), options.command)
 
 
 def _explain(error: Exception) -> str:

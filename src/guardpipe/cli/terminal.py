@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import io
+import os
 import re
 import sys
+from collections.abc import Callable
 
 # Control characters other than tab and line feed, which can drive a terminal; the overrides that
 # reorder a line; and lone surrogates, which no encoding takes.
@@ -27,3 +30,19 @@ def show(text: str) -> None:
 def tell(text: str) -> None:
     """Print a remark or an error, which a pipe does not carry."""
     print(printable(text), file=sys.stderr)
+
+
+def run_command(command: Callable[[], int]) -> int:
+    """Run a command with UTF-8 output. Ctrl-C and a closed pipe end it quietly."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        code = command()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return code

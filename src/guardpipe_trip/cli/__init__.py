@@ -7,14 +7,12 @@ Its docstring is its help. It imports what is heavy inside `run`, so that `--hel
 from __future__ import annotations
 
 import argparse
-import io
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from guardpipe import ModelError, UsageError
-from guardpipe.cli import printable
+from guardpipe.cli import printable, run_command
 from guardpipe_trip.errors import TripError
 
 COMMANDS = ("plan", "edit", "trips", "show", "history", "diff", "undo", "demo", "pack")
@@ -23,21 +21,11 @@ COMMANDS = ("plan", "edit", "trips", "show", "history", "diff", "undo", "demo", 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit code."""
     args = _parser().parse_args(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
     try:
-        code: int = args.run(args)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        # Or Python would complain of the closed pipe again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return run_command(lambda: args.run(args))
     except (TripError, UsageError, ModelError) as error:
         print(printable(f"guardpipe-trip: {error}"), file=sys.stderr)
         return 1
-    return code
 
 
 def _parser() -> argparse.ArgumentParser:
