@@ -151,3 +151,17 @@ def test_a_day_may_be_empty_if_a_flight_runs_into_it():
 
     assert empty_days("22:00 flight kansai-airport 390") == []
     assert empty_days("16:30 flight kansai-airport 390") == ["/days/1"]
+
+
+@pytest.mark.parametrize(("start", "ok"), [("16:59", False), ("17:00", True)])
+def test_the_first_stop_leaves_the_airports_own_time_for_the_journey(start, ok):
+    days = [OUT, f"{start} visit to-ji 60", NIGHT], [HOME]
+
+    assert verify(*days, origin="Singapore").ok == ok
+
+
+@pytest.mark.parametrize(("kind", "kept"), [("sight", ["nishiki-market"]), ("hotel", [])])
+def test_a_food_market_counts_as_a_sight_and_as_nothing_else(kind, kept):
+    settled = validators.entity_grounding(picks("nishiki-market"), brief(), kinds={kind})
+
+    assert places(settled.value) == kept
