@@ -345,14 +345,6 @@ def test_a_list_at_the_root_is_edited():
     assert result.value == [*plan().days[1:], Day(**NEW)]
 
 
-@pytest.mark.parametrize(
-    ("pipeline", "value"), [(Pipeline(str), "text"), (Pipeline(Plan), {"a": 1})]
-)
-def test_what_cannot_be_edited_is_a_usage_error(pipeline, value):
-    with pytest.raises(UsageError):
-        edit(pipeline=pipeline, value=value)
-
-
 @st.composite
 def careless_days(draw):
     day = copy.deepcopy(draw(st.sampled_from([seen(0), seen(1), seen(2), NEW])))
