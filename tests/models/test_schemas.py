@@ -211,6 +211,13 @@ def test_a_bound_too_large_for_a_grammar_is_left_out():
     assert form["schema"]["properties"]["a"] == {"type": "array", "items": {"type": "number"}}
 
 
+def test_pinned_entries_give_way_to_a_union_that_has_their_form():
+    either = {"anyOf": [holding({"type": "integer"}), {"type": "null"}]}
+    pinned = {"type": "array", "prefixItems": [holding({"enum": [7]})], "items": either}
+
+    assert "7" not in str(sent_to(Anthropic, holding(pinned)))
+
+
 def test_pinned_entries_give_way_to_the_looser_items():
     entry = holding({"enum": [1, 2]})
     pinned = [holding({"enum": [1]}), holding({"enum": [2]})]

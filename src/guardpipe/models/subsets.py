@@ -321,6 +321,8 @@ def _same_fields(one: Any, other: Any) -> bool:
     """Whether `one` is `other` with values pinned, as a resume pins each entry's index."""
     if not (isinstance(one, Mapping) and isinstance(other, Mapping)):
         return False
+    if any(_same_fields(one, branch) for branch in other.get("anyOf", ())):
+        return True
     return "properties" in one and one["properties"].keys() == other.get("properties", {}).keys()
 
 
