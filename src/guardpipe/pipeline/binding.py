@@ -113,19 +113,16 @@ class Rule(ContextFunction):
         """Apply a check to each value in turn. A sync one does them all in one call."""
         extra = (context,) if self.takes_context else ()
         timed: list[Timed] = []
-        if not self._is_async:
-            timed = yield Call(self._call_all, (budget, values, extra), False, budget)
-        for index, value in enumerate(values):
-            if index == len(timed):
+        if self._is_async:
+            for value in values:
                 start = perf_counter()
-                timed.append(
-                    ((yield from self.call(budget, value, *extra)), perf_counter() - start)
-                )
-            elif timed[index][0] and _is_pending(timed[index][0]):
-                timed[index] = (
-                    (yield Call(self._finish, timed[index][:1], True, budget)),
-                    timed[index][1],
-                )
+                returned = yield from self.call(budget, value, *extra)
+                timed.append((returned, perf_counter() - start))
+            return timed
+        timed = yield Call(self._call_all, (budget, values, extra), False, budget)
+        for index, (returned, seconds) in enumerate(timed):
+            if returned is not None and _is_pending(returned):
+                timed[index] = (yield Call(self._finish, (returned,), True, budget)), seconds
         return timed
 
     def pointer(self, parts: Parts) -> str:
