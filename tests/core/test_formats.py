@@ -494,6 +494,7 @@ def test_a_code_field_in_a_union_is_stripped_whichever_name_picks_the_branch():
 def test_a_reply_is_never_ok_by_having_all_its_keys_ignored():
     class Contact(BaseModel):
         name: str | None = None
+        site: HttpUrl | None = None
 
     assert Pipeline(Contact).parse('{"contact": {"name": "A"}}').value.name == "A"
     assert not Pipeline(Contact).parse('{"contact": {"other": "A"}}').ok

@@ -331,3 +331,10 @@ def test_a_first_parse_loads_nothing_heavy():
     )
 
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+def test_a_check_may_share_its_name_with_one_of_the_runners_own_causes():
+    def content_filter(text):
+        return "Be polite." if "rude" in text else None
+
+    assert Pipeline(str, checks=[content_filter]).run(ScriptedModel(["rude", "kind"]), "Go").ok

@@ -98,11 +98,7 @@ class Format(ABC):
 
     def would_discard(self, data: Any) -> bool:
         """Whether this is an object of which validation would quietly keep nothing."""
-        shape = self.shape
-        if self.holds_data or not (isinstance(data, dict) and data and shape.fields):
-            return False
-        is_open = any(node.get("additionalProperties") for node in shape.nodes)
-        return self.exact and not is_open and shape.names.keys().isdisjoint(data)
+        return False
 
     def is_hidden(self, pointer: str) -> bool:
         """Whether a place is in a `ByCode` field."""

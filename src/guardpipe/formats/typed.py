@@ -149,6 +149,15 @@ class TypedFormat(Format):
                     value = function["function"](value)
         return value
 
+    def would_discard(self, data: Any) -> bool:
+        shape = self.shape
+        if not (isinstance(data, dict) and data and shape.fields) or shape.names.keys() & data:
+            return False
+        is_open = any(node.get("additionalProperties") for node in shape.nodes)
+        # A validator that sees the whole object first may know other keys.
+        *above, _ = self._way((next(iter(shape.fields)),))
+        return not is_open and not any(map(_reads_raw_input, above))
+
     def is_separable(self, path: Path) -> bool:
         way = list(self._way((*path, "*")))
         return way[-1] is not None and not any(map(_reads_raw_input, way[:-1]))

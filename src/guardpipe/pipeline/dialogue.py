@@ -48,6 +48,7 @@ class Dialogue:
         self._model = as_model(model)
         self._is_async = is_async
         self._retries: Counter[Hashable] = Counter()
+        self._has_declined = False
         self._streamed: list[Any] = []
         run.model_name = str(getattr(self._model, "name", type(self._model).__name__))
 
@@ -77,8 +78,9 @@ class Dialogue:
         if problems or finish.reason == "stop":
             return Heard(text, problems, None)
         ending = finish.reason if finish.reason in _ENDINGS else "no_finish"
+        self._has_declined = ending in _FINAL
         # Only a refusal's words are passed on: it is never asked again, so no model sees them.
-        detail = f" {finish.detail}" if ending in _FINAL and finish.detail else ""
+        detail = f" {finish.detail}" if self._has_declined and finish.detail else ""
         problems = self.run.refuse("model", [Problem(_ENDINGS[ending] + detail, "", ending)])
         return Heard(text, problems, ending)
 
@@ -97,7 +99,7 @@ class Dialogue:
     def retry(self, problems: list[Problem], places: Sequence[Hashable]) -> Flow[bool]:
         """Start another attempt, if the model can help and each place has a retry left."""
         run = self.run
-        if any(p.rule in _FINAL or run.form.is_hidden(p.at) for p in problems):
+        if self._has_declined or any(run.form.is_hidden(problem.at) for problem in problems):
             return False
         if any(self._retries[place] >= run.book.retries for place in places):
             return False
