@@ -21,7 +21,7 @@ def osrm(leg=lambda start, end: {}):
     return answer
 
 
-CREDIT = {"Artist": '<a href="//x">Ana &amp; Bo</a>', "LicenseShortName": "CC BY-SA 4.0"}
+CREDIT = {"Artist": '<a href="//x">Light &amp; Lens</a>', "LicenseShortName": "CC BY-SA 4.0"}
 
 
 def wikipedia(files=lambda title: [f"{title} 1.jpg", f"{title} 2.jpg"], metadata=lambda _: CREDIT):

@@ -40,7 +40,7 @@ def test_the_page_image_comes_first_with_its_author_and_licence_as_plain_text():
         photos = Wikimedia(server.url).photos("Nijō Castle")
 
     assert [photo.page.rpartition(":")[2] for photo in photos] == ["Z%20view.jpg", "A%20gate.JPG"]
-    assert photos[0].credit == "Ana & Bo, CC BY-SA 4.0"
+    assert photos[0].credit == "Light & Lens, CC BY-SA 4.0"
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_the_page_image_comes_first_with_its_author_and_licence_as_plain_text():
         ({"LicenseShortName": "CC BY 4.0", "AttributionRequired": "true"}, []),
         ({**CREDIT, "NonFree": "true"}, []),
         ({"LicenseShortName": "CC0", "AttributionRequired": "false"}, ["Unknown author, CC0"]),
-        ({**CREDIT, "Attribution": "© <b>Ana Studio</b>"}, ["© Ana Studio, CC BY-SA 4.0"]),
+        ({**CREDIT, "Attribution": "© <b>Lens Studio</b>"}, ["© Lens Studio, CC BY-SA 4.0"]),
     ],
 )
 def test_only_a_free_photo_that_can_be_credited_is_used(metadata, credits):
