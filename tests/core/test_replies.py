@@ -135,6 +135,10 @@ def test_every_kind_of_root_is_read(output, reply, value):
     assert Pipeline(output).parse(reply).value == value
 
 
+def test_a_long_float_that_loses_nothing_is_returned_as_it_was():
+    assert repr(Pipeline({"type": "integer"}).parse("9007199254740992.0").value).endswith(".0")
+
+
 AWKWARD = st.lists(
     st.sampled_from(
         [*"{}[],:'\"\\/#`\n\t é🍵\x00", "```", "</think>", "<think>", "/*", "...", "True"]

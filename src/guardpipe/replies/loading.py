@@ -102,7 +102,8 @@ class _Screen:
             return data.text
         if isinstance(data, LongNumber) and not shape.allows("number") and shape.allows("integer"):
             exact = Decimal(data.text)
-            return int(exact) if exact == int(exact) else data.text
+            if exact != Decimal(data):
+                return int(exact) if exact == int(exact) else data.text
         is_for_number = not shape.allows(json_type(data)) and shape.allows("integer")
         if is_for_number and (isinstance(data, bool) or re.fullmatch(_NOT_FINITE, str(data))):
             message = f"A finite number is needed, not {str(data)[:20]!r}."
