@@ -95,7 +95,7 @@ class Usage:
         )
 
 
-@frozen
+@frozen(repr=False)
 class Result(Generic[T_co]):
     """A guarded value, or the reasons why there is none.
 
@@ -107,8 +107,8 @@ class Result(Generic[T_co]):
 
     _value: T_co | None = field(alias="value")
     problems: tuple[Problem, ...] = ()
-    draft: str | None = field(default=None, repr=False)
-    firings: tuple[Firing, ...] = field(default=(), repr=False)
+    draft: str | None = None
+    firings: tuple[Firing, ...] = ()
     usage: Usage = Usage()
 
     @property
@@ -126,6 +126,10 @@ class Result(Generic[T_co]):
     def __bool__(self) -> bool:
         return self.ok
 
+    def __repr__(self) -> str:
+        held = f"value={self._value!r}" if self.ok else f"problems={self.problems!r}"
+        return f"{type(self).__name__}(ok={self.ok}, {held})"
+
 
 @frozen
 class Removal:
@@ -136,7 +140,7 @@ class Removal:
     value: Any
 
 
-@frozen
+@frozen(repr=False)
 class EditResult(Result[T_co]):
     """The result of an edit. If it was refused it has no changes and no removals.
 

@@ -338,3 +338,11 @@ def test_a_check_may_share_its_name_with_one_of_the_runners_own_causes():
         return "Be polite." if "rude" in text else None
 
     assert Pipeline(str, checks=[content_filter]).run(ScriptedModel(["rude", "kind"]), "Go").ok
+
+
+def test_a_result_prints_its_value_or_its_reasons_and_never_its_draft():
+    pipeline = Pipeline(str, checks=[lambda text: "No." if "secret" in text else None])
+
+    assert repr(pipeline.parse("fine")) == "Result(ok=True, value='fine')"
+    assert "No." in repr(pipeline.parse("secret"))
+    assert "secret" not in repr(pipeline.parse("secret"))
