@@ -118,6 +118,7 @@ def test_a_refusal_names_its_cause(output, reply, cause):
         (int, "```json\n42\n```", 42),
         (int, '{"value": 42}', 42),
         (bool, "True", True),
+        (list[int], "[0e12345678901234567890992]", [0]),
         (int, "9007199254740993.0", 9007199254740993),
         (list[int], "See [1].\n```json\n[4, 5]\n```", [4, 5]),
         (list[int], json.dumps("```json\n[4]\n```"), [4]),

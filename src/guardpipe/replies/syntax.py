@@ -129,7 +129,7 @@ def _float(text: str) -> float:
     number = float(text)
     if math.isinf(number) or (number == 0 and text.lower().partition("e")[0].strip("-0.")):
         raise _overflow()
-    if len(text) < 17:
+    if len(text) < 17 or number == 0:
         return number
     long = LongNumber(number)
     long.text = text
