@@ -1,10 +1,11 @@
 import copy
 import json
+from typing import Annotated
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, model_validator
 
 from guardpipe import ByCode, Pipeline, Problem, UsageError, each
 from guardpipe.testing import Reply, ScriptedModel
@@ -433,3 +434,19 @@ def test_an_edit_that_lists_changes_and_writes_none_is_refused():
 
 def test_a_root_list_needs_nothing_written_for_a_removal():
     assert edit(intent("/1"), {}, pipeline=Pipeline(list[int]), value=[7, 8])[0].value == [7]
+
+
+def test_a_field_validator_does_not_excuse_a_bound_that_the_callers_value_breaks():
+    class Stay(BaseModel):
+        name: str
+        nights: Annotated[int, Field(ge=1), AfterValidator(lambda nights: nights)]
+
+    stay = Stay(name="Inn", nights=2)
+    stay.nights = -5
+    renamed, pipeline = {"name": "Hotel"}, Pipeline(Stay)
+
+    refused, _ = edit(intent(), renamed, renamed, pipeline=pipeline, value=stay)
+    mended, _ = edit(intent(), renamed, renamed | {"nights": 5}, pipeline=pipeline, value=stay)
+
+    assert [problem.at for problem in refused.problems] == ["/nights"]
+    assert mended.value == Stay(name="Hotel", nights=5)

@@ -45,8 +45,8 @@ def map_inner(node: Node, change: Callable[[Node], Any]) -> Node:
 
 
 class Assembled(NamedTuple):
-    """A value made of validated parts. It vouches for their types and bounds, but no validator
-    has seen them together."""
+    """A value made of validated parts. It vouches for what their validators transformed, but no
+    validator has seen them together."""
 
     value: Any
 
@@ -59,12 +59,16 @@ class _Pardons:
         self.is_taught = False
         self._known: dict[int, set[object]] = {}
 
-    def covers(self, node: Node, value: Any, crashed: bool) -> bool:
+    def covers(self, node: Node, value: Any, crashed: bool, info: Any) -> bool:
         kind = node["type"]
         # One that expects the model's form of a value may fail on every one of its outputs.
         key = type(value) if kind in READS_RAW_INPUT else repr(plain(value))
         known = self._known.setdefault(id(node), set())
-        vouches = crashed or kind == "input" or not isinstance(self.teacher, Assembled)
+        vouches = (
+            crashed
+            or not isinstance(self.teacher, Assembled)
+            or (kind == "input" and _transforms(node["of"], value, info))
+        )
         if self.teacher is not _NOBODY and vouches:
             known.add(key)
         if crashed and kind == "function-plain":
@@ -129,7 +133,7 @@ class Revalidator:
             node["schema"] = {**node["schema"], "strict": False}  # For use_enum_values.
         if "schema" in node and node["schema"]["type"] in _WITH_BOUNDS:
             # The bounds are for the validator's input, and the value is its output.
-            node["schema"] = _tolerant(node["schema"], {"type": "input"})
+            node["schema"] = _tolerant(node["schema"], {"type": "input", "of": node})
         # pydantic's own wrappers know their outputs, and the schema inside them does not.
         is_own = str(getattr(node["function"]["function"], "__module__", "")).startswith(
             "pydantic."
@@ -137,6 +141,19 @@ class Revalidator:
         if kind == "function-wrap" and not is_own:
             return {**node, "function": {"type": "with-info", "function": _probe(node)}}
         return _tolerant(node, node)
+
+
+def _transforms(node: Node, value: Any, info: Any) -> bool:
+    """Whether a validator changes this value. If not, it cannot be why a bound is broken."""
+    function = node["function"]
+    handlers = [lambda inner: inner] if node["type"] == "function-wrap" else []
+    extra = [info] if function["type"] == "with-info" else []
+    try:
+        return bool(function["function"](value, *handlers, *extra) != value)
+    except (ValueError, AssertionError):
+        return False
+    except Exception:
+        return True  # It takes another type than it gives.
 
 
 def _instance(node: Node) -> Any:
@@ -149,9 +166,9 @@ def _instance(node: Node) -> Any:
     return core_schema.chain_schema([core_schema.is_instance_schema(node["cls"]), fields], ref=ref)
 
 
-def _raise_unless_pardoned(node: Node, value: Any, error: Exception, pardons: _Pardons) -> None:
+def _raise_unless_pardoned(node: Node, value: Any, error: Exception, info: Any) -> None:
     crashed = not isinstance(error, ValueError | AssertionError)
-    if pardons.covers(node, value, crashed):
+    if info.context.covers(node, value, crashed, info):
         return
     raise ValueError(f"a validator raised {error!r}") if crashed else error
 
@@ -166,7 +183,7 @@ def _tolerant(inner: Node, node: Node) -> Any:
             try:
                 validate(value)
             except Exception as error:
-                _raise_unless_pardoned(node, value, error, info.context)
+                _raise_unless_pardoned(node, value, error, info)
         return value
 
     ref = inner.pop("ref", None)
@@ -183,7 +200,7 @@ def _probe(node: Node) -> Callable[..., Any]:
         try:
             function["function"](copy.copy(value), *given)
         except Exception as error:
-            _raise_unless_pardoned(node, value, error, info.context)
+            _raise_unless_pardoned(node, value, error, info)
         for validate in handlers:
             validate(value)
         return value
