@@ -66,6 +66,11 @@ def directions_urls(
     return [_directions(points[start : start + legs + 1], mode, site) for start in starts]
 
 
+def rooms_for(adults: int) -> int:
+    """Two share a room, in the hotel search as in the price of a night."""
+    return (adults + 1) // 2
+
+
 def hotel_search_url(
     place: str, check_in: date | None = None, check_out: date | None = None, adults: int = 2
 ) -> str:
@@ -77,7 +82,7 @@ def hotel_search_url(
         checkin=check_in if dated else None,
         checkout=check_out if dated else None,
         group_adults=adults,
-        no_rooms=(adults + 1) // 2,
+        no_rooms=rooms_for(adults),
     )
 
 

@@ -11,6 +11,7 @@ from guardpipe_trip.editor.scope import ends_in_night
 from guardpipe_trip.facts import HOME, LODGING
 from guardpipe_trip.schedule import HOUR, minutes_of, spans
 from guardpipe_trip.schema import Day, Itinerary
+from guardpipe_trip.sections.itinerary import narrowing
 from guardpipe_trip.sections.outline import day_schemas, list_of, object_of
 
 
@@ -21,7 +22,7 @@ def narrow(shown: Itinerary, brief: Brief, only_appends: bool) -> dict[str, dict
     days: dict[str, Any] = {"maxItems": brief.days}
     if only_appends:
         days["prefixItems"] = _longer(shown, brief)
-    return {"days": days, "days/*/rows": {"maxItems": 24}, "days/*/rows/*/place": {"enum": ids}}
+    return narrowing(days, ids)
 
 
 def _longer(shown: Itinerary, brief: Brief) -> list[dict[str, Any]]:

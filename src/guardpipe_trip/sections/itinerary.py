@@ -9,6 +9,7 @@ from guardpipe import Pipeline, each
 from guardpipe_trip import schedule, validators
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import HOME, LODGING, PlaceKind
+from guardpipe_trip.links import rooms_for
 from guardpipe_trip.schedule import DAY, clock
 from guardpipe_trip.schema import Day, Itinerary, Price, Row
 from guardpipe_trip.sections.outline import day_schemas, travel
@@ -83,8 +84,13 @@ def _cost(row: Row, brief: Brief) -> Price | None:
     else:
         price = place.price
     if row.kind == "night":
-        count = (count + 1) // 2
+        count = rooms_for(count)
     return Price.of(price, count)
+
+
+def narrowing(days: dict[str, Any], ids: list[str]) -> dict[str, dict[str, Any]]:
+    """Bound an itinerary's schema: its list of days, the rows of each, and the places to name."""
+    return {"days": days, "days/*/rows": {"maxItems": 24}, "days/*/rows/*/place": {"enum": ids}}
 
 
 def _narrow(brief: Brief) -> dict[str, dict[str, Any]]:
@@ -94,7 +100,7 @@ def _narrow(brief: Brief) -> dict[str, dict[str, Any]]:
     days: dict[str, Any] = {"minItems": brief.days, "maxItems": brief.days}
     if brief.itinerary is None:
         days["prefixItems"] = day_schemas(brief)
-    return {"days": days, "days/*/rows": {"maxItems": 24}, "days/*/rows/*/place": {"enum": ids}}
+    return narrowing(days, ids)
 
 
 ITINERARY = Pipeline(
