@@ -5,7 +5,7 @@ import json
 import pytest
 from pydantic import BaseModel, Field, model_validator
 
-from guardpipe import ByCode, Pipeline, Problem, UsageError, each
+from guardpipe import ByCode, Limits, Pipeline, Problem, UsageError, each
 from guardpipe.testing import Reply, ScriptedModel
 from tests.core.plans import fired, last_words
 from tests.core.test_edit import (
@@ -391,3 +391,11 @@ def test_nothing_is_kept_from_a_reply_with_two_answers():
     two = json.dumps(rewrite(3, NEW)) + json.dumps(rewrite(3, PICNIC))
 
     assert titles(edit(intent(), two, {"name": "Trek"}, pipeline=CHECKED)[0]) == TITLES
+
+
+def test_an_edit_that_runs_out_of_calls_keeps_the_last_reasons():
+    pipeline = CHECKED.replace(limits=Limits(calls=2))
+
+    result, _ = edit(intent(), rewrite(3, DEAR), pipeline=pipeline)
+
+    assert causes(result) == ["affordable", "calls"]

@@ -18,12 +18,11 @@ enclosing: ContextVar[Budget | None] = ContextVar("guardpipe_budget", default=No
 
 
 class LimitReached(Exception):
-    """A run may go no further. `rule` names the limit; `problems` are those of the last draft."""
+    """A run may go no further. `rule` names the limit."""
 
     def __init__(self, rule: str, message: str) -> None:
         super().__init__(f"{message} Raise Limits.{rule} to allow more.")
-        self.rule = rule
-        self.problems: list[Problem] = []
+        self.problem = Problem(str(self), rule=rule)
 
 
 class Budget:

@@ -1,16 +1,18 @@
-"""What `run` and `edit` share: one reply taken piece by piece, and the count of retries."""
+"""What `run` and `edit` share: one reply taken piece by piece, and the loop of retries."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from guardpipe.events import Retrying
 from guardpipe.formats.shape import json_type
 from guardpipe.models import as_model
 from guardpipe.models.protocol import Message
+from guardpipe.pipeline.budget import LimitReached
 from guardpipe.pipeline.driver import Flow, ensuring
+from guardpipe.pipeline.guard import Verdict
 from guardpipe.pipeline.reply import Reply
 from guardpipe.pipeline.run import Run
 from guardpipe.replies.loading import Loaded, Mending
@@ -40,6 +42,17 @@ class Heard(NamedTuple):
     ending: str | None
 
 
+class Setback(NamedTuple):
+    """Why an attempt failed, the places whose retries that costs, and the next attempt."""
+
+    problems: list[Problem]
+    places: Sequence[Hashable]
+    retry: Attempt
+
+
+Attempt: TypeAlias = "Flow[Verdict | Setback]"
+
+
 class Dialogue:
     """One run's calls to its model."""
 
@@ -51,6 +64,24 @@ class Dialogue:
         self._has_declined = False
         self._streamed: list[Any] = []
         run.model_name = str(getattr(self._model, "name", type(self._model).__name__))
+
+    def persist(self, first: Attempt) -> Flow[Verdict]:
+        """Make attempts until one gives a verdict, or no other may be made."""
+        run, outcome = self.run, (yield from first)
+        while isinstance(outcome, Setback):
+            problems = outcome.problems
+            if not self._may_retry(outcome):
+                return Verdict(None, problems)
+            self._retries.update(outcome.places)
+            run.attempt += 1
+            if run.display:
+                yield Retrying(run.attempt, tuple(problems))
+            try:
+                outcome = yield from outcome.retry
+            except LimitReached as limit:
+                # What was wrong with the last draft is still worth knowing.
+                return Verdict(None, problems + run.refuse("limit", [limit.problem]))
+        return outcome
 
     def hear(
         self,
@@ -92,22 +123,15 @@ class Dialogue:
             return None, part.problems
         pieces, streamed = list(pieces_of(part.data, run.form.lists)), self._streamed
         if list(map(_content, pieces[: len(streamed)])) != streamed:
-            two = two_answers()
-            return None, run.refuse("reading", [Problem(str(two), "", two.cause)])
+            return None, run.refuse("reading", [two_answers().problem])
         return part.data, (yield from take_all(pieces[len(streamed) :], take))
 
-    def retry(self, problems: list[Problem], places: Sequence[Hashable]) -> Flow[bool]:
-        """Start another attempt, if the model can help and each place has a retry left."""
+    def _may_retry(self, setback: Setback) -> bool:
+        """Whether the model can help, and each place has a retry left."""
         run = self.run
-        if self._has_declined or any(run.form.is_hidden(problem.at) for problem in problems):
+        if self._has_declined or any(run.form.is_hidden(p.at) for p in setback.problems):
             return False
-        if any(self._retries[place] >= run.book.retries for place in places):
-            return False
-        self._retries.update(places)
-        run.attempt += 1
-        if run.display:
-            yield Retrying(run.attempt, tuple(problems))
-        return True
+        return all(self._retries[place] < run.book.retries for place in setback.places)
 
     def _as_part(self, decoded: Decoded) -> Loaded:
         """Accept any data that has the look of a part of the output."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jiter
 
@@ -16,7 +16,7 @@ from guardpipe.formats.revalidation import Assembled
 from guardpipe.formats.values import update
 from guardpipe.models.protocol import Message
 from guardpipe.pipeline import feedback, removals
-from guardpipe.pipeline.dialogue import ROOT, Dialogue
+from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Setback
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.entries import PartSchemas
 from guardpipe.pipeline.feedback import Prompt
@@ -39,14 +39,6 @@ Under the name of a list, write entries, with the indexes shown in the document:
 - {"before": 2, "index": 5} moves item 5 to before item 2.
 A rewritten item must keep everything in it that you did not list for removal."""
 _UNTOUCHED = "untouched"
-
-
-class _Setback(NamedTuple):
-    """Why an attempt failed, whose retries that costs, and the items that need no rewriting."""
-
-    problems: list[Problem]
-    places: Sequence[Hashable]
-    kept: dict[Slot, Any]
 
 
 class Editing:
@@ -75,6 +67,7 @@ class Editing:
         self._request, self._may_remove = request, may_remove
         self._removals: list[Removal] = []
         self._before: Any = None
+        self._messages: list[Message] = []  # Those of the first call to write.
         self._compared: tuple[Any, Changes] | None = None  # The last value, and its changes.
 
     def flow(self) -> Flow[EditResult[Any]]:
@@ -102,60 +95,60 @@ class Editing:
         document = f"The user asks for a change to this document:\n{self._document()}"
         messages = feedback.as_messages(self._request, document)
         self._announce("plan")
-        intent, problems = yield from self._plan(messages)
-        if problems:
-            return Verdict(None, problems)
+        plan = yield from self._plan(messages)
+        if plan.problems:
+            return plan
         base = Base(self._book, self._value, [r.at for r in self._removals], self._identity)
-        lists = _ENTRIES if self._book.lists else ""
-        messages += [
-            {"role": "assistant", "content": _json(intent)},
-            {
-                "role": "user",
-                "content": _WRITE.format(lists=lists, guide=self._told.guide.partition(": ")[2]),
-            },
+        lists, guide = _ENTRIES if self._book.lists else "", self._told.guide.partition(": ")[2]
+        self._messages = [
+            *messages,
+            {"role": "assistant", "content": _json(plan.value)},
+            {"role": "user", "content": _WRITE.format(lists=lists, guide=guide)},
         ]
-        if intent["changes"] or self._removals:
-            outcome = yield from self._write(messages, Patch(base, {}))
+        if plan.value["changes"] or self._removals:
+            first = self._write(self._messages, Patch(base, {}))
         else:
             run.draft = "{}"
-            outcome = yield from self._merge(Patch(base, {}))
-        while isinstance(setback := outcome, _Setback):
-            if not (yield from self._dialogue.retry(setback.problems, setback.places)):
-                return Verdict(None, setback.problems)
-            reasons = feedback.reasons(setback.problems, self._book.limits.problems)
-            again = feedback.retry_messages(
-                messages, run.draft or "", reasons, _again(setback.kept)
-            )
-            outcome = yield from self._write(again, Patch(base, setback.kept))
-        assert isinstance(outcome, Verdict)
-        run.veto = partial(self._losses, base)
-        self._announce("repair")
-        return outcome
+            first = self._merge(Patch(base, {}))
+        verdict = yield from self._dialogue.persist(first)
+        if not verdict.problems:
+            run.veto = partial(self._losses, base)
+            self._announce("repair")
+        return verdict
 
-    def _plan(self, messages: list[Message]) -> Flow[tuple[Any, list[Problem]]]:
+    def _plan(self, messages: list[Message]) -> Flow[Verdict]:
         """Have the model list its changes and removals. After this the removals are fixed."""
         run, form = self._run, removals.intent_format()
         vetting = removals.Vetting(run.form, self._before, messages, self._may_remove)
-        asking = first = [*messages, {"role": "user", "content": vetting.instruction()}]
-        schema, nesting = vetting.schema(), self._book.limits.nesting
-        intent: Any = None
-        while True:
-            heard = yield from self._dialogue.hear(asking, schema)
-            problems = heard.problems
+        first = [*messages, {"role": "user", "content": vetting.instruction()}]
+        schema, load_plan = vetting.schema(), partial(load, form, nesting=self._book.limits.nesting)
+
+        def attempt(asking: list[Message]) -> Attempt:
+            text, problems, _ = yield from self._dialogue.hear(asking, schema)
             if not problems:
-                loaded = run.read(
-                    heard.text, partial(load, form, nesting=nesting), form, is_part=True
-                )
-                problems, intent = loaded.problems, loaded.value
+                intent, _, problems, _ = run.read(text, load_plan, form, is_part=True)
             if not problems:
                 self._removals, problems = vetting.vet(intent)
                 run.judged("removals", problems)
-            if not problems or not (yield from self._dialogue.retry(problems, ["plan"])):
-                return intent, problems
-            reasons = feedback.reasons(problems, self._book.limits.problems)
-            asking = feedback.retry_messages(first, heard.text, reasons, "Write the lists again.")
+            if not problems:
+                return Verdict(intent, [])
+            again = self._again(first, problems, "Write the lists again.")
+            return Setback(problems, ["plan"], attempt(again))
 
-    def _write(self, messages: list[Message], patch: Patch) -> Flow[Verdict | _Setback]:
+        return self._dialogue.persist(attempt(first))
+
+    def _again(self, first: list[Message], problems: list[Problem], ask: str) -> list[Message]:
+        reasons = feedback.reasons(problems, self._book.limits.problems)
+        return feedback.retry_messages(first, self._run.draft or "", reasons, ask)
+
+    def _setback(
+        self, problems: list[Problem], places: Sequence[Hashable], retry: Patch
+    ) -> Setback:
+        """Plan to write again, on top of the items that `retry` has kept."""
+        messages = self._again(self._messages, problems, _write_again(retry.written))
+        return Setback(problems, places, self._write(messages, retry))
+
+    def _write(self, messages: list[Message], patch: Patch) -> Attempt:
         run, book = self._run, self._book
         self._announce("write")
         had_kept, refused = len(patch.written), []
@@ -187,7 +180,9 @@ class Editing:
             return (yield from self._merge(patch))
         is_free = heard.ending == "token_limit" and len(patch.written) > had_kept
         kept = patch.written if refused or heard.ending else {}
-        return _Setback(problems, [] if is_free else refused or [ROOT], kept)
+        return self._setback(
+            problems, [] if is_free else refused or [ROOT], Patch(patch.base, kept)
+        )
 
     def _judge(self, slot: Slot, item: Any) -> Flow[list[Problem]]:
         if slot[0] not in self._book.ruled_lists:
@@ -197,13 +192,15 @@ class Editing:
             yield from self._run.item(copy.deepcopy(item), slot, lambda: [Assembled(item)])
         ).problems
 
-    def _merge(self, patch: Patch) -> Flow[Verdict | _Setback]:
+    def _merge(self, patch: Patch) -> Attempt:
         run = self._run
         self._announce("merge")
         try:
             merged = patch.merged()
         except Unmergeable as error:
-            return _Setback(run.refuse("schema", error.problems), [ROOT], {})
+            return self._setback(
+                run.refuse("schema", error.problems), [ROOT], Patch(patch.base, {})
+            )
         self._announce("check")
         value, problems = yield from run.again(merged, lambda: [Assembled(patch.merged())])
         self._announce("compare")
@@ -214,7 +211,8 @@ class Editing:
         placed = [self._in_document(p, after) for p in problems[:most]] + problems[most:]
         slots = [self._book.slot(problem.at) for problem in placed]
         is_old_fault = patch.is_empty or all(s and not patch.touches(s) for s in slots)
-        return _Setback(placed + losses, [_UNTOUCHED if is_old_fault and not losses else ROOT], {})
+        place = _UNTOUCHED if is_old_fault and not losses else ROOT
+        return self._setback(placed + losses, [place], Patch(patch.base, {}))
 
     def _in_document(self, problem: Problem, after: Any) -> Problem:
         """Place a problem by the indexes that the model was shown, if its item was there."""
@@ -286,7 +284,7 @@ def _replaced(removal: Removal, changes: Changes) -> bool:
     return any(change.kind == "changed" and change.was_at == removal.at for change in changes)
 
 
-def _again(kept: dict[Slot, Any]) -> str:
+def _write_again(kept: dict[Slot, Any]) -> str:
     if not kept:
         return "None of that was applied. Write all the changes again, and mend these problems too."
     places = ", ".join(pointers.join((*path, index)) for path, index in kept)

@@ -45,7 +45,7 @@ class _Part:
         if isinstance(error, UsageError) or (isinstance(error, ModelError) and error.is_auth):
             raise error
         if isinstance(error, LimitReached):
-            self.refuse(self.run.refuse("limit", [Problem(str(error), "", error.rule)]))
+            self.refuse(self.run.refuse("limit", [error.problem]))
         else:
             self.error = error
             self.refuse([Problem(f"{type(error).__name__}: {error}", "", "error")])

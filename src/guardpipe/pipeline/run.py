@@ -146,9 +146,7 @@ class Run(Guard):
                 else read_json(text, form or self.form, load, nesting)
             )
         except Unreadable as error:
-            return Loaded(
-                None, UNREAD, self.refuse("reading", [Problem(str(error), "", error.cause)]), []
-            )
+            return Loaded(None, UNREAD, self.refuse("reading", [error.problem]), [])
         return self.record(loaded, time.perf_counter() - start, is_part)
 
     def record(self, loaded: Loaded, seconds: float = 0.0, is_part: bool = False) -> Loaded:
@@ -168,9 +166,7 @@ class Run(Guard):
         try:
             value, problems = yield from work
         except LimitReached as limit:
-            # What was wrong with the last draft is still worth knowing.
-            reached = self.refuse("limit", [Problem(str(limit), "", limit.rule)])
-            return Verdict(None, [*limit.problems, *reached])
+            return Verdict(None, self.refuse("limit", [limit.problem]))
         if problems:
             return Verdict(value, problems)
         if self.display:

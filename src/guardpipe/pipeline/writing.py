@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 from guardpipe.formats.values import find, update, with_children
-from guardpipe.models.protocol import Request
+from guardpipe.models.protocol import Message, Request
 from guardpipe.pipeline import feedback
 from guardpipe.pipeline.asks import Ask, Misplaced, Rewrite, Write, slot_pointer
 from guardpipe.pipeline.blame import Blame
-from guardpipe.pipeline.budget import LimitReached
-from guardpipe.pipeline.dialogue import ROOT, Dialogue, Heard, take_all
+from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Heard, Setback, take_all
 from guardpipe.pipeline.draft import Accepted
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.feedback import Prompt
@@ -25,16 +24,6 @@ from guardpipe.replies.syntax import Decoded
 from guardpipe.results import Problem
 
 _LONGEST_UNREAD_DRAFT = 20_000
-
-
-class _Setback(NamedTuple):
-    """Why an attempt failed, what to ask next, and whose retries that costs."""
-
-    problems: list[Problem]
-    reasons: list[str]
-    draft: str
-    ask: Ask
-    places: Sequence[Hashable]
 
 
 def first_request(book: Rulebook, told: Instructions, prompt: Prompt) -> Request:
@@ -56,34 +45,23 @@ class Writing:
         self._refusal: tuple[Slot, list[str]] | None = None
 
     def flow(self) -> Flow[Verdict]:
-        run, first = self._run, self._first
-        outcome = yield from self._attempt(first)
-        while isinstance(setback := outcome, _Setback):
-            if not (yield from self._dialogue.retry(setback.problems, setback.places)):
-                return Verdict(None, setback.problems)
-            ask = self._ask = setback.ask
-            if run.display:
-                yield from run.display.withdraw(None if ask.is_whole else ask.due())
-            schema = first.schema if ask.is_whole else run.form.for_model(ask.schema() or {})
-            messages = feedback.retry_messages(
-                first.messages, setback.draft, setback.reasons, ask.instruction()
-            )
-            ask.begin()
-            try:
-                outcome = yield from self._attempt(Request(messages, schema))
-            except LimitReached as limit:
-                limit.problems = setback.problems
-                raise
-        assert isinstance(outcome, Verdict)
-        return outcome
+        return self._dialogue.persist(self._attempt(self._first.messages, self._first.schema))
 
-    def _attempt(self, request: Request) -> Flow[Verdict | _Setback]:
+    def _retry(self, ask: Ask, draft: str, reasons: list[str]) -> Attempt:
+        run, first = self._run, self._first
+        self._ask = ask
+        if run.display:
+            yield from run.display.withdraw(None if ask.is_whole else ask.due())
+        schema = first.schema if ask.is_whole else run.form.for_model(ask.schema() or {})
+        messages = feedback.retry_messages(first.messages, draft, reasons, ask.instruction())
+        ask.begin()
+        return (yield from self._attempt(messages, schema))
+
+    def _attempt(self, messages: Sequence[Message], schema: Mapping[str, Any] | None) -> Attempt:
         run, ask = self._run, self._ask
         self._refusal = None
         splitter = self._splitter() if self._is_streamed else None
-        heard = yield from self._dialogue.hear(
-            request.messages, request.schema, splitter, self._take
-        )
+        heard = yield from self._dialogue.hear(messages, schema, splitter, self._take)
         if heard.problems:
             return (yield from self._interrupted(heard, splitter))
         if ask.is_whole:
@@ -178,14 +156,14 @@ class Writing:
             done += [(path, index) for index in settled]
         return value, done
 
-    def _interrupted(self, heard: Heard, splitter: Splitter | None) -> Flow[_Setback]:
+    def _interrupted(self, heard: Heard, splitter: Splitter | None) -> Flow[Setback]:
         if heard.ending and splitter is None and not self._book.is_text:
             splitter = self._splitter()
             splitter.feed(heard.text)
             yield from take_all(splitter.drain(), self._take)
         return self._unfinished(heard)
 
-    def _unfinished(self, heard: Heard) -> _Setback:
+    def _unfinished(self, heard: Heard) -> Setback:
         """Plan the retry after a reply that did not complete the draft."""
         book, ask, problems = self._book, self._ask, heard.problems
         refused, reasons = self._refusal or (None, feedback.reasons(problems, book.limits.problems))
@@ -194,15 +172,16 @@ class Writing:
         if rest is None:
             draft = heard.text if ask.is_whole else ask.draft.text(book.form)
             draft = feedback.shortened(draft, _LONGEST_UNREAD_DRAFT)
-            return _Setback(problems, reasons, draft, Write(book, self._told), [ROOT])
+            return self._start_again(problems, draft, reasons)
         places: Sequence[Hashable] = [refused] if refused else rest.due() or [ROOT]
         if heard.ending == "token_limit" and ask.added:
             places = []
+        text = ask.draft.text(book.form)
         if not ask.is_whole:
-            self._run.draft = ask.draft.text(book.form)
-        return _Setback(problems, reasons, ask.draft.text(book.form), rest, places)
+            self._run.draft = text
+        return Setback(problems, places, self._retry(rest, text, reasons))
 
-    def _refused(self, problems: list[Problem], blame: Blame) -> _Setback:
+    def _refused(self, problems: list[Problem], blame: Blame) -> Setback:
         """Plan the retry after a complete draft was refused."""
         book, draft = self._book, self._ask.draft
         text = draft.get() if book.is_text else draft.text(book.form)
@@ -212,10 +191,11 @@ class Writing:
             path in book.ruled_lists or isinstance(draft.items(path)[index], dict | list)
             for path, index in slots
         ):
-            return _Setback(
-                problems, blame.reasons(problems, None), text, Write(book, self._told), [ROOT]
-            )
+            return self._start_again(problems, text, blame.reasons(problems, None))
         for slot in slots:
             draft.accepted.pop(slot, None)
         rewrite = Rewrite(book, self._told, draft, slots)
-        return _Setback(problems, blame.reasons(problems, slots), text, rewrite, slots)
+        return Setback(problems, slots, self._retry(rewrite, text, blame.reasons(problems, slots)))
+
+    def _start_again(self, problems: list[Problem], draft: str, reasons: list[str]) -> Setback:
+        return Setback(problems, [ROOT], self._retry(Write(self._book, self._told), draft, reasons))

@@ -143,7 +143,7 @@ def _is_echo(data: Any, shape: Shape) -> bool:
 def _is_attempt(span: str, found: Loaded | Unreadable, form: Format) -> bool:
     """Whether JSON that does not fit was still meant as the answer, or as part of it."""
     if isinstance(found, Unreadable) and (
-        found.cause == "schema_echo" or re.search(r"[:,\[]\s*<[\w ]+>", span)
+        found.problem.rule == "schema_echo" or re.search(r"[:,\[]\s*<[\w ]+>", span)
     ):
         return False
     shape = form.shape

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import jiter
 
+from guardpipe.results import Problem
+
 DOUBLE_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 SINGLE_QUOTED = r"'(?:[^'\\]++|\\.)*+'"
 COMMENT = r"//[^\n]*+|#[^\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/"
@@ -33,7 +35,7 @@ class Unreadable(Exception):
 
     def __init__(self, cause: str, message: str) -> None:
         super().__init__(message)
-        self.cause = cause
+        self.problem = Problem(message, rule=cause)
 
 
 class LongNumber(float):
