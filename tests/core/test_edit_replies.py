@@ -1,9 +1,10 @@
 """What an edit asks of the model, and what it does with careless or partial replies."""
 
 import json
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from guardpipe import ByCode, Limits, Pipeline, Problem, UsageError, each
 from guardpipe.testing import Reply, ScriptedModel
@@ -399,3 +400,38 @@ def test_an_edit_that_runs_out_of_calls_keeps_the_last_reasons():
     result, _ = edit(intent(), rewrite(3, DEAR), pipeline=pipeline)
 
     assert causes(result) == ["affordable", "calls"]
+
+
+class Offer(BaseModel):
+    name: str
+    percent: Annotated[float, Field(le=1), AfterValidator(lambda share: share * 100)]
+
+
+class Offers(BaseModel):
+    offers: list[Offer]
+
+
+def unchanged(value):
+    return value
+
+
+STEPPED = Pipeline(Offers, steps=[each("offers", unchanged), unchanged])
+OFFERS = '{"offers": [{"name": "a", "percent": 0.5}, {"name": "b", "percent": 0.25}]}'
+
+
+def test_transformed_items_survive_an_edit_with_both_kinds_of_step():
+    entry = {"offers": [{"index": 2, "item": {"name": "c", "percent": 0.75}}]}
+
+    result, _ = edit(intent(), entry, pipeline=STEPPED, value=STEPPED.parse(OFFERS).value)
+
+    assert [offer.percent for offer in result.value.offers] == [50, 25, 75]
+
+
+def test_a_repair_may_reorder_transformed_items():
+    def reverse(value):
+        value.offers.reverse()
+        return value
+
+    result = STEPPED.replace(repairs=[reverse]).parse(OFFERS)
+
+    assert [offer.name for offer in result.value.offers] == ["b", "a"]

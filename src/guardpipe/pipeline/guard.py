@@ -121,18 +121,11 @@ class Guard:
         return Verdict(value, problems)
 
     def _judge_after_item_steps(self, value: Any, trusted: Trusted) -> list[Problem]:
+        unfit = self.form.judge(value, trusted)
         if not self.book.whole_steps:
-            return self.form.judge(value, trusted)
+            return unfit
         # What spans the items may still be settled, but a rule is owed items of the right type.
-        unfit = []
-        for path in self.book.ruled_lists:
-            items = (*self.book.lists[path], "*")
-            originals = _Originals(trusted, items)
-            for parts, item in find(value, items):
-                at = pointers.join((*path, parts[-1]))
-                found = self.form.judge(item, originals.at(parts[-1]), (*path, "*"))
-                unfit += [problem.under(at) for problem in found]
-        return unfit
+        return [problem for problem in unfit if self.book.slot(problem.at)]
 
     def _settle(self, steps: list[Rule], root: Any, scope: _Scope) -> Flow[Verdict]:
         problems: list[Problem] = []
@@ -220,26 +213,6 @@ class Guard:
 
     def _reason(self, problems: list[Problem]) -> str:
         return " ".join(problem.message for problem in problems[: self.book.limits.problems])
-
-
-class _Originals:
-    """The trusted forms of a list's items, made only if one is asked for."""
-
-    def __init__(self, trusted: Trusted, path: Path) -> None:
-        self._trusted = trusted
-        self._path = path
-        self._items: dict[Any, list[Any]] | None = None
-
-    def at(self, index: str | int) -> Trusted:
-        return lambda: self._all().get(index, ())
-
-    def _all(self) -> dict[Any, list[Any]]:
-        if self._items is None:
-            self._items = {}
-            for original in self._trusted():
-                for parts, item in find(original, self._path):
-                    self._items.setdefault(parts[-1], []).append(item)
-        return self._items
 
 
 def _reaches(rule: Rule, path: Path) -> bool:
