@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +12,13 @@ import jiter
 from guardpipe import pointers
 from guardpipe.errors import UsageError
 from guardpipe.formats import schemas
+from guardpipe.formats.pardons import Original
 from guardpipe.formats.schemas import Schema
 from guardpipe.formats.shape import Shape
 from guardpipe.formats.values import plain
 from guardpipe.pointers import Path
 from guardpipe.results import Problem
 
-Trusted = Callable[[], Iterable[Any]]
 Narrowing = Mapping[str, Mapping[str, Any]]
 
 
@@ -49,8 +49,8 @@ class Format(ABC):
         """Make a fresh value of JSON text, or say why it does not fit."""
 
     @abstractmethod
-    def judge(self, value: Any, trusted: Trusted, path: Path = ()) -> list[Problem]:
-        """Say why a value, as it stands, does not fit. `trusted` gives what `validate` made."""
+    def judge(self, value: Any, original: Original | None, path: Path = ()) -> list[Problem]:
+        """Say why a value, as it stands, does not fit."""
 
     @abstractmethod
     def dump(self, value: Any) -> Any:

@@ -2,80 +2,21 @@
 
 pydantic passes an instance unseen, and a JSON round trip blanks secrets and excluded fields. So
 the type's core schema is rebuilt to look inside instances, strictly, and its output is discarded.
-A validator that transforms its input may well turn down its own output, so a failure that a
-freshly validated value shows too is forgiven.
 """
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
-from guardpipe.formats.values import plain
+from guardpipe.formats.core_schemas import Node, map_inner
+from guardpipe.formats.pardons import Culprit, Failure, Original, Pardons
 
-Node = dict[str, Any]
-
-READS_RAW_INPUT = ("function-before", "function-wrap", "function-plain")
-
-_NOBODY = object()
+_NO_DEFAULT = object()
 _WITH_BOUNDS = ("int", "float", "decimal", "str", "bytes", "date", "time", "datetime", "literal")
-_INNER = (
-    *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema"),
-    *("lax_schema", "strict_schema", "json_schema", "python_schema", "arguments_schema"),
-    *("choices", "steps", "fields", "definitions"),
-)
-
-
-def map_inner(node: Node, change: Callable[[Node], Any]) -> Node:
-    """Copy one core schema, with `change` applied to each schema directly inside it."""
-
-    def visit(inner: Any) -> Any:
-        if isinstance(inner, list | tuple):
-            return type(inner)(map(visit, inner))
-        if not isinstance(inner, dict):
-            return inner
-        if isinstance(inner.get("type"), str):
-            return change(inner)
-        return {name: visit(schema) for name, schema in inner.items()}
-
-    return node | {key: visit(node[key]) for key in _INNER if key in node}
-
-
-class Assembled(NamedTuple):
-    """A value made of validated parts. It vouches for what their validators transformed, but no
-    validator has seen them together."""
-
-    value: Any
-
-
-class _Pardons:
-    """The failures of trusted values. Those of the `teacher` are added as they come."""
-
-    def __init__(self) -> None:
-        self.teacher: object = _NOBODY
-        self.is_taught = False
-        self._known: dict[int, set[object]] = {}
-
-    def covers(self, node: Node, value: Any, crashed: bool, info: Any) -> bool:
-        kind = node["type"]
-        # One that expects the model's form of a value may fail on every one of its outputs.
-        key = type(value) if kind in READS_RAW_INPUT else repr(plain(value))
-        known = self._known.setdefault(id(node), set())
-        vouches = (
-            crashed
-            or not isinstance(self.teacher, Assembled)
-            or (kind == "input" and _transforms(node["of"], value, info))
-        )
-        if self.teacher is not _NOBODY and vouches:
-            known.add(key)
-        if crashed and kind == "function-plain":
-            # Nothing but its earlier outputs, if there are any, says what type it gives.
-            return key in known or (self.is_taught and not known)
-        # The schema inside one of the other kinds still judges the value.
-        return key in known or (crashed and kind in READS_RAW_INPUT)
 
 
 class Revalidator:
@@ -87,19 +28,15 @@ class Revalidator:
         strict: Any = {**config, "strict": True}
         self._validator = SchemaValidator(rebuilt, strict, _use_prebuilt=False)
 
-    def error(self, value: Any, trusted: Callable[[], Iterable[Any]]) -> ValidationError | None:
-        """Say what is wrong. `trusted` gives freshly validated values, and is seldom called."""
-        pardons = _Pardons()
-        error = self._try(value, pardons)
-        if error is None:
+    def error(self, value: Any, original: Original | None) -> ValidationError | None:
+        """Say what is wrong with a value, beyond what its original has wrong too."""
+        pardons = Pardons()
+        if self._try(value, pardons) is None:
             return None
-        for teacher in trusted():
-            pardons.teacher = teacher
-            self._try(teacher.value if isinstance(teacher, Assembled) else teacher, pardons)
-        pardons.teacher, pardons.is_taught = _NOBODY, True
+        pardons.learn(original, lambda taught: self._try(taught, pardons))
         return self._try(value, pardons)
 
-    def _try(self, value: Any, pardons: _Pardons) -> ValidationError | None:
+    def _try(self, value: Any, pardons: Pardons) -> ValidationError | None:
         try:
             self._validator.validate_python(
                 copy.deepcopy(value) if self._runs_user_code else value, context=pardons
@@ -133,7 +70,7 @@ class Revalidator:
             node["schema"] = {**node["schema"], "strict": False}  # For use_enum_values.
         if "schema" in node and node["schema"]["type"] in _WITH_BOUNDS:
             # The bounds are for the validator's input, and the value is its output.
-            node["schema"] = _tolerant(node["schema"], {"type": "input", "of": node})
+            node["schema"] = _tolerant(node["schema"], node, "bounds")
         # pydantic's own wrappers know their outputs, and the schema inside them does not.
         is_own = str(getattr(node["function"]["function"], "__module__", "")).startswith(
             "pydantic."
@@ -141,19 +78,6 @@ class Revalidator:
         if kind == "function-wrap" and not is_own:
             return {**node, "function": {"type": "with-info", "function": _probe(node)}}
         return _tolerant(node, node)
-
-
-def _transforms(node: Node, value: Any, info: Any) -> bool:
-    """Whether a validator changes this value. If not, it cannot be why a bound is broken."""
-    function = node["function"]
-    handlers = [lambda inner: inner] if node["type"] == "function-wrap" else []
-    extra = [info] if function["type"] == "with-info" else []
-    try:
-        return bool(function["function"](value, *handlers, *extra) != value)
-    except (ValueError, AssertionError):
-        return False
-    except Exception:
-        return True  # It takes another type than it gives.
 
 
 def _instance(node: Node) -> Any:
@@ -166,16 +90,17 @@ def _instance(node: Node) -> Any:
     return core_schema.chain_schema([core_schema.is_instance_schema(node["cls"]), fields], ref=ref)
 
 
-def _raise_unless_pardoned(node: Node, value: Any, error: Exception, info: Any) -> None:
+def _raise_unless_pardoned(
+    node: Node, of: Culprit, value: Any, error: Exception, info: Any
+) -> None:
     crashed = not isinstance(error, ValueError | AssertionError)
-    if info.context.covers(node, value, crashed, info):
-        return
-    raise ValueError(f"a validator raised {error!r}") if crashed else error
+    if not info.context.covers(Failure(node, of, value, crashed, info)):
+        raise ValueError(f"a validator raised {error!r}") if crashed else error
 
 
-def _tolerant(inner: Node, node: Node) -> Any:
+def _tolerant(inner: Node, node: Node, of: Culprit = "validator") -> Any:
     """Validate by `inner`, but pass on the input, so that nothing is transformed twice."""
-    default = node.get("default", _tolerant)
+    default = node.get("default", _NO_DEFAULT)
 
     def look(value: Any, validate: Any, info: Any) -> Any:
         # pydantic does not validate a default, so it need not fit.
@@ -183,7 +108,7 @@ def _tolerant(inner: Node, node: Node) -> Any:
             try:
                 validate(value)
             except Exception as error:
-                _raise_unless_pardoned(node, value, error, info)
+                _raise_unless_pardoned(node, of, value, error, info)
         return value
 
     ref = inner.pop("ref", None)
@@ -200,7 +125,7 @@ def _probe(node: Node) -> Callable[..., Any]:
         try:
             function["function"](copy.copy(value), *given)
         except Exception as error:
-            _raise_unless_pardoned(node, value, error, info)
+            _raise_unless_pardoned(node, "validator", value, error, info)
         for validate in handlers:
             validate(value)
         return value

@@ -153,6 +153,10 @@ class Shape:
             yield shape, name
             shape = shape.step(name)
 
+    def attributes_along(self, path: Path) -> Path:
+        """The same path in the value's own names."""
+        return tuple(holder.attributes.get(name, name) for holder, name in self.walk(path))
+
     def step(self, name: str) -> Shape:
         """The shape one part of a path or pointer further on."""
         if name not in self.fields and self.allows("array") and (name == "*" or name.isdecimal()):

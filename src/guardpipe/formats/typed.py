@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import jiter
 from pydantic import PydanticUserError, TypeAdapter
@@ -13,16 +13,15 @@ from pydantic_core import SchemaError, SchemaSerializer, SchemaValidator, Valida
 
 from guardpipe import pointers
 from guardpipe.errors import UsageError
-from guardpipe.formats.format import Format, Trusted
-from guardpipe.formats.revalidation import READS_RAW_INPUT, Node, Revalidator, map_inner
+from guardpipe.formats.core_schemas import CoreSchema, Node, is_all_json, reads_raw_input
+from guardpipe.formats.format import Format
+from guardpipe.formats.pardons import Original
+from guardpipe.formats.revalidation import Revalidator
 from guardpipe.formats.schemas import ATTRIBUTE, BY_CODE, DECIMAL, NAMES
 from guardpipe.formats.shape import Shape
 from guardpipe.formats.values import child, children
 from guardpipe.pointers import Path
 from guardpipe.results import Problem
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 T = TypeVar("T")
 
@@ -87,13 +86,11 @@ class TypedFormat(Format):
         except (PydanticUserError, SchemaError, NameError, TypeError) as error:
             raise UsageError(f"{output!r} cannot be a pipeline's output: {error}") from error
         super().__init__(schema)
-        self._core: Node = dict(self._adapter.core_schema)
-        nodes = list(_nodes(self._core))
-        self._definitions = {node["ref"]: node for node in nodes if "ref" in node}
-        for node in self._written(self._core):
+        self._core = core = CoreSchema(dict(self._adapter.core_schema))
+        for node in core.reachable(core.root, stops=_is_marker):
             self._require_guardable(node)
-        self.exact = not any(map(_reads_raw_input, nodes))
-        self._is_all_json = all(map(_is_all_json, nodes))
+        self.exact = not any(map(reads_raw_input, core.nodes))
+        self._is_all_json = all(map(is_all_json, core.nodes))
         self._validators: dict[Path, Any] = {(): self._adapter.validator}
         self._revalidators: dict[Path, Revalidator] = {}
 
@@ -121,10 +118,10 @@ class TypedFormat(Format):
             return None, _problems(error, data, self.shape.at(path), skip=1)
         return validated[attribute], []
 
-    def judge(self, value: Any, trusted: Trusted, path: Path = ()) -> list[Problem]:
+    def judge(self, value: Any, original: Original | None, path: Path = ()) -> list[Problem]:
         if path not in self._revalidators:
             self._revalidators[path] = Revalidator(*self._part(path))
-        error = self._revalidators[path].error(value, trusted)
+        error = self._revalidators[path].error(value, original)
         return _problems(error, value, self.shape.at(path)) if error else []
 
     def dump(self, value: Any) -> Any:
@@ -138,15 +135,12 @@ class TypedFormat(Format):
         return _renamed(data, self.shape.at(path))
 
     def rederive(self, value: Any, path: Path) -> Any:
-        *_, node = self._way(path)
         functions = []
-        while node and node["type"] not in ("model", "dataclass"):
-            functions += [node["function"]] if node["type"] == "function-after" else []
-            node = self._unwrapped(node)
-        for function in reversed(functions) if node and isinstance(value, node["cls"]) else ():
-            if function["type"] == "no-info":
-                with suppress(ValueError, AssertionError):  # `judge` reports it, with its place.
-                    value = function["function"](value)
+        for node in self._core.layers(self._way(path)[-1]):
+            if node["type"] == "function-after":
+                functions.append(node["function"])
+            elif node["type"] in ("model", "dataclass"):
+                return _after(functions, value) if isinstance(value, node["cls"]) else value
         return value
 
     def would_discard(self, data: Any) -> bool:
@@ -156,31 +150,20 @@ class TypedFormat(Format):
         is_open = any(node.get("additionalProperties") for node in shape.nodes)
         # A validator that sees the whole object first may know other keys.
         *above, _ = self._way((next(iter(shape.fields)),))
-        return not is_open and not any(map(_reads_raw_input, above))
+        return not is_open and not any(map(reads_raw_input, above))
 
     def is_separable(self, path: Path) -> bool:
-        way = list(self._way((*path, "*")))
-        return way[-1] is not None and not any(map(_reads_raw_input, way[:-1]))
+        way = self._way((*path, "*"))
+        return way[-1] is not None and not any(map(reads_raw_input, way[:-1]))
 
     def is_reshaped(self, path: Path) -> bool:
-        way = list(self._way((*path, "*")))[:-1]
+        way = self._way((*path, "*"))[:-1]
         return any(node["type"] == "function-after" or node.get("post_init") for node in way)
-
-    def _written(self, root: Node) -> list[Node]:
-        """The core schemas that a model's reply can reach, down to the `ByCode` markers."""
-        found, seen = [root], set()
-        for node in found:
-            if (ref := node.get("schema_ref")) and ref not in seen:
-                seen.add(ref)
-                found.append(self._definitions[ref])
-            elif not _is_marker(node):
-                map_inner({k: v for k, v in node.items() if k != "definitions"}, found.append)
-        return found
 
     def _require_guardable(self, node: Node) -> None:
         if node["type"] == "generator":
             raise UsageError("An Iterable is validated only as it is read. Use a list instead.")
-        if node["type"] == "json" and any(map(_is_marker, self._written(node))):
+        if node["type"] == "json" and any(map(_is_marker, self._core.reachable(node, _is_marker))):
             raise UsageError("A ByCode field cannot be stripped from inside a Json[...] string.")
         for name, field in getattr(node.get("cls"), "__pydantic_fields__", {}).items():
             is_marked = any(isinstance(mark, _ByCodeMarker) for mark in field.metadata)
@@ -200,48 +183,19 @@ class TypedFormat(Format):
         return SchemaSerializer({"type": "any"})
 
     def _part(self, path: Path) -> tuple[Any, Any]:
-        """The core schema of the part at `path`, and the configuration in force there."""
-        *way, part = self._way(path)
-        config: Node = next((node["config"] for node in reversed(way) if "config" in node), {})
-        if path and self._core["type"] == "definitions":
-            part = {**self._core, "schema": part or {"type": "any"}}
-        return part or {"type": "any"}, config
+        return self._core.part(self.shape.attributes_along(path))
 
-    def _way(self, path: Path) -> Iterator[Any]:
-        """Yield the core schemas from the root to the part at `path`, or to `None` if lost."""
-        node: Node | None = self._core
-        for holder, name in self.shape.walk(path):
-            while node and (inner := self._unwrapped(node)):
-                yield node
-                node = inner
-            if node:
-                yield node
-                node = _member(node, holder.attributes.get(name, name))
-        yield node
-
-    def _unwrapped(self, node: Node) -> Node | None:
-        if node["type"] == "definition-ref":
-            return self._definitions[node["schema_ref"]]
-        return node.get("schema") or node.get("json_schema")
+    def _way(self, path: Path) -> list[Any]:
+        return self._core.way(self.shape.attributes_along(path))
 
 
-def _member(node: Node, name: str) -> Node | None:
-    if node["type"] in ("list", "tuple"):
-        items = node.get("items_schema", {"type": "any"})
-        # Validated alone, an item that asks for its holder's other fields would not find them.
-        item: Node = items[0] if isinstance(items, list) else items
-        asks = item.get("function", {}).get("type") == "with-info" and "ref" not in item
-        return None if asks or item.get("on_error") else item
-    fields = node.get("fields", {})
-    field = (fields if isinstance(fields, dict) else {f["name"]: f for f in fields}).get(name)
-    return field["schema"] if field else None
-
-
-def _nodes(node: Node) -> list[Node]:
-    found = [node]
-    for inner in found:
-        map_inner(inner, found.append)
-    return found
+def _after(functions: list[Node], value: Any) -> Any:
+    """Apply after-validators, which are listed from the outermost in."""
+    for function in reversed(functions):
+        if function["type"] == "no-info":
+            with suppress(ValueError, AssertionError):  # `judge` reports it, with its place.
+                value = function["function"](value)
+    return value
 
 
 def _is_marker(node: Node) -> bool:
@@ -252,19 +206,6 @@ def _alias_keys(alias: Any) -> list[str]:
     if not isinstance(alias, list):
         return [alias] if alias else []
     return [path[0] for path in (alias if isinstance(alias[0], list) else [alias])]
-
-
-def _reads_raw_input(node: Node) -> bool:
-    """Whether this node runs code that sees the data before pydantic does."""
-    return bool(node["type"] in READS_RAW_INPUT or node.get("custom_init") or node.get("on_error"))
-
-
-def _is_all_json(node: Node) -> bool:
-    """Whether JSON shows everything that this node lets a value hold."""
-    hides = ("serialization", "serialization_exclude", "serialization_exclude_if", "post_init")
-    extra = node.get("config", {}).get("extra_fields_behavior") == "allow"
-    untyped = node["type"] in ("any", "is-instance", "function-plain", "generator", "bytes")
-    return not (untyped or extra or node.get("computed_fields") or any(map(node.get, hides)))
 
 
 def _renamed(data: Any, shape: Shape) -> Any:

@@ -11,7 +11,8 @@ import jsonschema_rs
 from guardpipe import pointers
 from guardpipe.errors import UsageError
 from guardpipe.formats import schemas
-from guardpipe.formats.format import Format, Trusted
+from guardpipe.formats.format import Format
+from guardpipe.formats.pardons import Original
 from guardpipe.pointers import Path
 from guardpipe.results import Problem
 
@@ -42,7 +43,7 @@ class SchemaFormat(Format):
         value = jiter.from_json(raw)
         return value, self._problems(value, path)
 
-    def judge(self, value: Any, trusted: Trusted, path: Path = ()) -> list[Problem]:
+    def judge(self, value: Any, original: Original | None, path: Path = ()) -> list[Problem]:
         try:
             # The validator would let a NaN pass as null.
             jiter.to_json(value, allow_inf_nan=False)

@@ -12,7 +12,7 @@ import jiter
 from guardpipe import pointers
 from guardpipe.changes import Changes, Identity, diff, trace
 from guardpipe.errors import UsageError
-from guardpipe.formats.revalidation import Assembled
+from guardpipe.formats.pardons import Assembled
 from guardpipe.formats.values import update
 from guardpipe.models.protocol import Message
 from guardpipe.pipeline import feedback, removals
@@ -189,7 +189,7 @@ class Editing:
             return []
         # On a copy: the steps run again on the merged whole.
         return (
-            yield from self._run.item(copy.deepcopy(item), slot, lambda: [Assembled(item)])
+            yield from self._run.item(copy.deepcopy(item), slot, lambda: Assembled(item))
         ).problems
 
     def _merge(self, patch: Patch) -> Attempt:
@@ -202,7 +202,7 @@ class Editing:
                 run.refuse("schema", error.problems), [ROOT], Patch(patch.base, {})
             )
         self._announce("check")
-        value, problems = yield from run.again(merged, lambda: [Assembled(patch.merged())])
+        value, problems = yield from run.again(merged, lambda: Assembled(patch.merged()))
         self._announce("compare")
         losses = run.judged("nothing_lost", self._losses(patch.base, value))
         if not problems and not losses:

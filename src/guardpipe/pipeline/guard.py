@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from guardpipe import pointers
 from guardpipe.errors import UsageError
-from guardpipe.formats.format import Trusted
+from guardpipe.formats.pardons import Original
 from guardpipe.formats.values import Parts, find, update
 from guardpipe.pipeline.binding import Rule
 from guardpipe.pipeline.budget import Budget
@@ -66,11 +66,11 @@ class Guard:
         self.fire(rule, "check", "passed")
         return []
 
-    def again(self, value: Any, trusted: Trusted) -> Flow[Verdict]:
+    def again(self, value: Any, original: Original) -> Flow[Verdict]:
         """Run the schema and every rule on a value that code has changed since it was validated."""
-        if unfit := self.form.judge(value, trusted):
+        if unfit := self.form.judge(value, original):
             return Verdict(value, self.refuse("schema", unfit))
-        return (yield from self.whole(value, trusted))
+        return (yield from self.whole(value, original))
 
     def trial(self, before: Any, after: Any, budget: Budget) -> Flow[tuple[Verdict, list[Firing]]]:
         """Judge what code made of a value that passed, and return the refusals too.
@@ -82,29 +82,29 @@ class Guard:
             return Verdict(before, []), []
         trial = Guard(self.book, self.context, budget)
         trial.attempt = self.attempt
-        value, problems = yield from trial.again(after, lambda: [before])
+        value, problems = yield from trial.again(after, lambda: before)
         if self.veto and not problems:
             problems = trial.judged("veto", self.veto(value))
         return Verdict(value, problems), [f for f in trial.firings if f.outcome == "refused"]
 
-    def item(self, item: Any, slot: Slot, trusted: Trusted) -> Flow[Verdict]:
+    def item(self, item: Any, slot: Slot, original: Original) -> Flow[Verdict]:
         """Run the item rules on one validated item."""
         path, index = slot
         scope = _Scope((*path, "*"), (*self.book.lists[path], index))
         steps = [rule for rule in self.book.item_steps if _reaches(rule, scope.path)]
         item, problems = yield from self._settle(steps, item, scope)
-        if steps and (unfit := self.form.judge(item, trusted, scope.path)):
+        if steps and (unfit := self.form.judge(item, original, scope.path)):
             at = pointers.join((*path, index))
             return Verdict(item, problems + self.refuse("schema", unfit, at))
         checks = [rule for rule in self.book.item_checks if _reaches(rule, scope.path)]
         return Verdict(item, problems + (yield from self._check(checks, item, scope)))
 
-    def whole(self, value: Any, trusted: Trusted, done: Collection[Slot] = ()) -> Flow[Verdict]:
+    def whole(self, value: Any, original: Original, done: Collection[Slot] = ()) -> Flow[Verdict]:
         """Run every rule on a validated value, whose `done` items have passed `item` already."""
         book = self.book
         scope = _Scope(done={(*book.lists[path], index) for path, index in done})
         value, problems = yield from self._settle(book.item_steps, value, scope)
-        if book.item_steps and (unfit := self._judge_after_item_steps(value, trusted)):
+        if book.item_steps and (unfit := self._judge_after_item_steps(value, original)):
             return Verdict(value, problems + self.refuse("schema", unfit))
         problems += yield from self._check(book.item_checks, value, scope)
         if book.whole_steps:
@@ -113,15 +113,15 @@ class Guard:
                 return Verdict(value, problems)
             before = self.form.snapshot(value) if book.item_checks else None
             value, problems = yield from self._settle(book.whole_steps, value, _Scope())
-            if unfit := self.form.judge(value, trusted):
+            if unfit := self.form.judge(value, original):
                 return Verdict(value, problems + self.refuse("schema", unfit))
             if book.item_checks and self.form.snapshot(value) != before:
                 problems += yield from self._check(book.item_checks, value, _Scope(), again=True)
         problems += yield from self._check(book.whole_checks, value, _Scope())
         return Verdict(value, problems)
 
-    def _judge_after_item_steps(self, value: Any, trusted: Trusted) -> list[Problem]:
-        unfit = self.form.judge(value, trusted)
+    def _judge_after_item_steps(self, value: Any, original: Original) -> list[Problem]:
+        unfit = self.form.judge(value, original)
         if not self.book.whole_steps:
             return unfit
         # What spans the items may still be settled, but a rule is owed items of the right type.

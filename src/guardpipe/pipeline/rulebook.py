@@ -99,7 +99,7 @@ class Rulebook:
     @cached_property
     def lists(self) -> dict[Path, Path]:
         """Map each outermost list's path in JSON's names to its path in the value's."""
-        return {path: self.form.resolve(pointers.join(path), "")[1] for path in self.form.lists}
+        return {path: self.form.shape.attributes_along(path) for path in self.form.lists}
 
     @cached_property
     def reshaped_lists(self) -> list[Path]:

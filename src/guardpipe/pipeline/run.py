@@ -10,7 +10,8 @@ from typing import Any, Literal
 import jiter
 
 from guardpipe.errors import UsageError
-from guardpipe.formats.format import Format, Trusted
+from guardpipe.formats.format import Format
+from guardpipe.formats.pardons import Original
 from guardpipe.pipeline.budget import Budget, LimitReached
 from guardpipe.pipeline.display import Display
 from guardpipe.pipeline.driver import Flow
@@ -99,12 +100,12 @@ class Run(Guard):
         if problems:
             return Verdict(None, self.refuse("schema", problems))
         self.fire("schema", "schema", "passed")
-        return (yield from self.whole(value, lambda: [self.adopt(given).value]))
+        return (yield from self.whole(value, lambda: self.adopt(given).value))
 
     def adopt(self, given: Any) -> Verdict:
         """Copy a value in hand, or make one of its JSON data, and mend nothing."""
         try:
-            problems = self.form.judge(given, tuple)
+            problems = self.form.judge(given, None)
             if not problems:
                 return Verdict(copy.deepcopy(given), [])
             raw = _as_json(given)
@@ -129,9 +130,9 @@ class Run(Guard):
             raise self.budget.out_of_time()
         return load(self.form, decoded, self.book.limits.nesting)
 
-    def reloader(self, data: Any) -> Trusted:
+    def reloader(self, data: Any) -> Original:
         """Give the value that this data made, as it was before any step touched it."""
-        return lambda: [self.load(Decoded(data)).value]
+        return lambda: self.load(Decoded(data)).value
 
     def read(
         self, text: str, load: Load, form: Format | None = None, is_part: bool = False

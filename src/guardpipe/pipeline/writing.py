@@ -74,11 +74,11 @@ class Writing:
         if loaded.problems:
             return self._refused(loaded.problems, Blame(self._book, loaded.data))
         value, done = self._with_accepted(loaded.value)
-        trusted = run.reloader(loaded.data)
-        verdict = yield from run.whole(value, trusted, done)
+        original = run.reloader(loaded.data)
+        verdict = yield from run.whole(value, original, done)
         if not verdict.problems:
             return verdict
-        [fresh] = trusted()
+        fresh = original()
         return self._refused(verdict.problems, Blame(self._book, loaded.data, fresh, verdict.value))
 
     def _splitter(self) -> Splitter:
@@ -109,7 +109,7 @@ class Writing:
         unsettled = (
             run.form.snapshot(loaded.value) if slot[0] in self._book.reshaped_lists else None
         )
-        item, problems = yield from run.item(loaded.value, slot, lambda: [fresh().value])
+        item, problems = yield from run.item(loaded.value, slot, lambda: fresh().value)
         if problems:
             blame = Blame(self._book, loaded.data, fresh().value, item, at)
             self._refusal = slot, blame.reasons(problems, None)

@@ -1,0 +1,104 @@
+"""Find one's way about a type's core schema, which is what pydantic validates by."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+Node = dict[str, Any]
+
+READS_RAW_INPUT = ("function-before", "function-wrap", "function-plain")
+
+_INNER = (
+    *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema"),
+    *("lax_schema", "strict_schema", "json_schema", "python_schema", "arguments_schema"),
+    *("choices", "steps", "fields", "definitions"),
+)
+
+
+class CoreSchema:
+    """One type's core schema. `attributes` name a part of it by the value's own field names."""
+
+    def __init__(self, root: Node) -> None:
+        self.root = root
+        self.nodes = [root]
+        for node in self.nodes:
+            map_inner(node, self.nodes.append)
+        self._definitions = {node["ref"]: node for node in self.nodes if "ref" in node}
+
+    def part(self, attributes: Iterable[str]) -> tuple[Any, Any]:
+        """The core schema of a part, and the configuration in force there."""
+        *way, part = self.way(attributes)
+        config: Node = next((node["config"] for node in reversed(way) if "config" in node), {})
+        part = part or {"type": "any"}
+        if way and self.root["type"] == "definitions":
+            part = {**self.root, "schema": part}
+        return part, config
+
+    def way(self, attributes: Iterable[str]) -> list[Any]:
+        """List the core schemas from the root to a part. It ends in `None` if that is not found."""
+        way: list[Node] = []
+        node: Node | None = self.root
+        for name in attributes:
+            if node:
+                way += self.layers(node)
+                node = _member(way[-1], name)
+        return [*way, node]
+
+    def layers(self, node: Node | None) -> Iterator[Node]:
+        """Yield a core schema, and in turn each that it merely wraps or refers to."""
+        while node:
+            yield node
+            ref = node.get("schema_ref")
+            node = self._definitions[ref] if ref else node.get("schema") or node.get("json_schema")
+
+    def reachable(self, root: Node, stops: Callable[[Node], bool]) -> list[Node]:
+        """List the core schemas within `root`, but none within one that `stops`."""
+        found, seen = [root], set()
+        for node in found:
+            if (ref := node.get("schema_ref")) and ref not in seen:
+                seen.add(ref)
+                found.append(self._definitions[ref])
+            elif not stops(node):
+                map_inner({k: v for k, v in node.items() if k != "definitions"}, found.append)
+        return found
+
+
+def map_inner(node: Node, change: Callable[[Node], Any]) -> Node:
+    """Copy one core schema, with `change` applied to each schema directly inside it."""
+
+    def visit(inner: Any) -> Any:
+        if isinstance(inner, list | tuple):
+            return type(inner)(map(visit, inner))
+        if not isinstance(inner, dict):
+            return inner
+        if isinstance(inner.get("type"), str):
+            return change(inner)
+        return {name: visit(schema) for name, schema in inner.items()}
+
+    return node | {key: visit(node[key]) for key in _INNER if key in node}
+
+
+def reads_raw_input(node: Node) -> bool:
+    """Whether this node runs code that sees the data before pydantic does."""
+    return bool(node["type"] in READS_RAW_INPUT or node.get("custom_init") or node.get("on_error"))
+
+
+def is_all_json(node: Node) -> bool:
+    """Whether JSON shows everything that this node lets a value hold."""
+    hides = ("serialization", "serialization_exclude", "serialization_exclude_if", "post_init")
+    extra = node.get("config", {}).get("extra_fields_behavior") == "allow"
+    untyped = node["type"] in ("any", "is-instance", "function-plain", "generator", "bytes")
+    return not (untyped or extra or node.get("computed_fields") or any(map(node.get, hides)))
+
+
+def _member(node: Node, name: str) -> Node | None:
+    if node["type"] in ("list", "tuple"):
+        items = node.get("items_schema", {"type": "any"})
+        # Validated alone, an item that asks for its holder's other fields would not find them.
+        item: Node = items[0] if isinstance(items, list) else items
+        asks = item.get("function", {}).get("type") == "with-info" and "ref" not in item
+        return None if asks or item.get("on_error") else item
+    fields = node.get("fields", {})
+    field = (fields if isinstance(fields, dict) else {f["name"]: f for f in fields}).get(name)
+    return field["schema"] if field else None
