@@ -542,3 +542,20 @@ def test_a_problem_in_a_default_item_asks_for_the_whole_value():
     )
 
     assert pipeline.run(ScriptedModel([{}, {"pairs": [[1]]}]), "Go").value.pairs == [[1]]
+
+
+def test_a_validator_finds_no_context_when_it_is_run_again():
+    class Note(BaseModel):
+        text: str
+
+        @model_validator(mode="after")
+        def short_enough(self, info):
+            if len(self.text) > (info.context or {}).get("most", 10):
+                raise ValueError("too long")
+            return self
+
+    def shout(note):
+        note.text = note.text.upper()
+        return note
+
+    assert Pipeline(Note, steps=[shout]).parse('{"text": "hi"}').value.text == "HI"

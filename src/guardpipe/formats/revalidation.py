@@ -8,12 +8,16 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from guardpipe.formats.core_schemas import Node, map_inner
 from guardpipe.formats.pardons import Culprit, Failure, Original, Pardons
+
+# Not pydantic's own context, which the user's validators would find in place of `None`.
+_pardons: ContextVar[Pardons] = ContextVar("guardpipe_pardons")
 
 _NO_DEFAULT = object()
 _WITH_BOUNDS = ("int", "float", "decimal", "str", "bytes", "date", "time", "datetime", "literal")
@@ -37,12 +41,13 @@ class Revalidator:
         return self._try(value, pardons)
 
     def _try(self, value: Any, pardons: Pardons) -> ValidationError | None:
+        token = _pardons.set(pardons)
         try:
-            self._validator.validate_python(
-                copy.deepcopy(value) if self._runs_user_code else value, context=pardons
-            )
+            self._validator.validate_python(copy.deepcopy(value) if self._runs_user_code else value)
         except ValidationError as error:
             return error
+        finally:
+            _pardons.reset(token)
         return None
 
     def _rebuild(self, node: Node) -> Any:
@@ -94,7 +99,7 @@ def _raise_unless_pardoned(
     node: Node, of: Culprit, value: Any, error: Exception, info: Any
 ) -> None:
     crashed = not isinstance(error, ValueError | AssertionError)
-    if not info.context.covers(Failure(node, of, value, crashed, info)):
+    if not _pardons.get().covers(Failure(node, of, value, crashed, info)):
         raise ValueError(f"a validator raised {error!r}") if crashed else error
 
 
