@@ -143,8 +143,7 @@ class Rule(ContextFunction):
         timed = []
         start = perf_counter()
         for value in values:
-            if budget.seconds_left() <= 0:
-                raise budget.out_of_time()
+            budget.require_time()
             returned = self._call(value, *extra)
             end = perf_counter()
             timed.append((returned, end - start))

@@ -59,6 +59,10 @@ class Budget:
         own = self._deadline - monotonic()
         return min(own, self.outer.seconds_left()) if self.outer else own
 
+    def require_time(self) -> None:
+        if self.seconds_left() <= 0:
+            raise self.out_of_time()
+
     def tokens_left(self) -> float:
         return min(budget.limits.tokens - budget.usage.total_tokens for budget in self._chain())
 
@@ -69,6 +73,10 @@ class Budget:
     def out_of_tokens(self) -> LimitReached:
         tokens = min(budget.limits.tokens for budget in self._chain())
         return LimitReached("tokens", f"The limit of {tokens:,} tokens was reached.")
+
+    def too_large(self) -> LimitReached:
+        message = f"The reply's size is over the limit of {self.limits.reply_bytes:,} bytes."
+        return LimitReached("reply_bytes", message)
 
     def abandon(self) -> None:
         """Stop any nested run that a rule left on a thread, now or later."""
@@ -102,3 +110,7 @@ class Budget:
         while budget:
             yield budget
             budget = budget.outer
+
+
+def byte_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))

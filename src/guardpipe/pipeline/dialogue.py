@@ -10,6 +10,7 @@ from guardpipe.events import Retrying
 from guardpipe.formats.shape import json_type
 from guardpipe.models import as_model
 from guardpipe.models.protocol import Message
+from guardpipe.pipeline import reading
 from guardpipe.pipeline.budget import LimitReached
 from guardpipe.pipeline.driver import Flow, ensuring
 from guardpipe.pipeline.guard import Verdict
@@ -118,7 +119,7 @@ class Dialogue:
     def take_rest(self, text: str, take: Take) -> Flow[tuple[Any, list[Problem]]]:
         """Read a finished reply that is part of an output, and `take` what the stream did not."""
         run = self.run
-        part = run.read(text, self._as_part, is_part=True)
+        part = reading.read(run, text, run.form, self._as_part)
         if part.problems:
             return None, part.problems
         pieces, streamed = list(pieces_of(part.data, run.form.lists)), self._streamed

@@ -12,10 +12,11 @@ import jiter
 from guardpipe import pointers
 from guardpipe.changes import Changes, Identity, diff, trace
 from guardpipe.errors import UsageError
+from guardpipe.formats import Format
 from guardpipe.formats.pardons import Assembled
 from guardpipe.formats.values import update
 from guardpipe.models.protocol import Message
-from guardpipe.pipeline import feedback, removals
+from guardpipe.pipeline import feedback, in_hand, reading, removals
 from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Setback
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.entries import PartSchemas
@@ -90,7 +91,7 @@ class Editing:
 
     def _edit(self) -> Flow[Verdict]:
         run = self._run
-        self._value = run.adopt_unjudged(self._value)
+        self._value = _own_copy(run.form, self._value)
         self._before = shown(self._book, copy.deepcopy(self._value))  # A copy may reorder a set.
         document = f"The user asks for a change to this document:\n{self._document()}"
         messages = feedback.as_messages(self._request, document)
@@ -126,7 +127,7 @@ class Editing:
         def attempt(asking: list[Message]) -> Attempt:
             text, problems, _ = yield from self._dialogue.hear(asking, schema)
             if not problems:
-                intent, _, problems, _ = run.read(text, load_plan, form, is_part=True)
+                intent, _, problems, _ = reading.read(run, text, form, load_plan)
             if not problems:
                 self._removals, problems = vetting.vet(intent)
                 run.judged("removals", problems)
@@ -268,6 +269,15 @@ class Editing:
             data = update(data, path, _numbered)
         wrapper = self._book.form.wrapper
         return _json({wrapper: data} if wrapper else data)
+
+
+def _own_copy(form: Format, given: Any) -> Any:
+    """Adopt the caller's value. One of the right kind may have faults, which the edit can mend."""
+    value, problems = in_hand.adopt(form, given)
+    is_data = isinstance(given, dict | list) and not form.holds_data
+    if problems and (is_data or any(not problem.at for problem in problems)):
+        raise UsageError(f"The value to edit does not fit the pipeline's output: {problems[0]}")
+    return copy.deepcopy(given) if problems else value
 
 
 def _numbered(items: Any) -> Any:

@@ -13,7 +13,7 @@ from attrs import evolve
 
 from guardpipe.errors import ModelError, UsageError
 from guardpipe.models import as_model
-from guardpipe.pipeline import threads
+from guardpipe.pipeline import in_hand, threads
 from guardpipe.pipeline.binding import NO_CONTEXT, ContextFunction, Function
 from guardpipe.pipeline.budget import Budget, LimitReached, enclosing
 from guardpipe.pipeline.display import Display
@@ -131,7 +131,7 @@ class Fanout:
         if self._early is not None and not is_held:
             run.display = Display(run, self._early)
         if section.build:
-            work = run.verify((yield from make(section.build)))
+            work = in_hand.verify(run, (yield from make(section.build)))
         else:
             prompt = yield from make(section.prompt)
             work = Writing(run, self._model, prompt, self._is_async).flow()

@@ -10,6 +10,7 @@ from typing_extensions import TypeVar
 
 from guardpipe.errors import UsageError
 from guardpipe.limits import Limits
+from guardpipe.pipeline import in_hand
 from guardpipe.pipeline.binding import NO_CONTEXT
 from guardpipe.pipeline.display import Display
 from guardpipe.pipeline.driver import Driver, Flow
@@ -274,11 +275,11 @@ class Pipeline(Generic[T, C]):
 
     def _parse(self, text: str, context: C, finished: bool) -> Flow[Result[T]]:
         run = Run(self._book, "parse", context)
-        return run.finish(run.parse(text, finished))
+        return run.finish(in_hand.parse(run, text, finished))
 
     def _verify(self, value: object, context: C) -> Flow[Result[T]]:
         run = Run(self._book, "verify", context)
-        return run.finish(run.verify(value))
+        return run.finish(in_hand.verify(run, value))
 
 
 def _finish(flow: Flow[R]) -> R:

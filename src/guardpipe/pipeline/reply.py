@@ -14,10 +14,10 @@ from attrs import evolve
 
 from guardpipe.errors import ModelError, UsageError
 from guardpipe.models.protocol import Finish, Message, ReplyTooLarge, Request
-from guardpipe.pipeline.budget import Budget, LimitReached
+from guardpipe.pipeline.budget import Budget, LimitReached, byte_size
 from guardpipe.pipeline.driver import Call, Flow
 from guardpipe.pipeline.feedback import text_of
-from guardpipe.pipeline.run import Run, byte_size, too_large
+from guardpipe.pipeline.run import Run
 from guardpipe.replies.pieces import Splitter
 from guardpipe.results import Usage
 
@@ -84,7 +84,7 @@ class Reply:
         try:
             yield Call(self._apull if self._is_async else self._pull, (), self._is_async, budget)
         except ReplyTooLarge:
-            raise too_large(budget.limits.reply_bytes) from None
+            raise budget.too_large() from None
         except ModelError as error:
             if budget.seconds_left() <= 0:
                 raise budget.out_of_time() from error
@@ -156,7 +156,7 @@ class Reply:
     def _limit_reached(self) -> LimitReached:
         budget = self._run.budget
         if self._size > budget.limits.reply_bytes:
-            return too_large(budget.limits.reply_bytes)
+            return budget.too_large()
         return budget.out_of_tokens() if self._size > self._most_bytes else budget.out_of_time()
 
 

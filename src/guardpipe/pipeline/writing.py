@@ -8,7 +8,7 @@ from typing import Any
 
 from guardpipe.formats.values import find, update, with_children
 from guardpipe.models.protocol import Message, Request
-from guardpipe.pipeline import feedback
+from guardpipe.pipeline import feedback, reading
 from guardpipe.pipeline.asks import Ask, Misplaced, Rewrite, Write, slot_pointer
 from guardpipe.pipeline.blame import Blame
 from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Heard, Setback, take_all
@@ -17,7 +17,7 @@ from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.feedback import Prompt
 from guardpipe.pipeline.guard import Verdict
 from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot
-from guardpipe.pipeline.run import UNREAD, Run
+from guardpipe.pipeline.run import Run
 from guardpipe.replies.loading import Loaded, load
 from guardpipe.replies.pieces import Piece, Splitter
 from guardpipe.replies.syntax import Decoded
@@ -65,16 +65,16 @@ class Writing:
         if heard.problems:
             return (yield from self._interrupted(heard, splitter))
         if ask.is_whole:
-            loaded = run.read(heard.text, run.load)
+            loaded = reading.read_whole(run, heard.text)
         else:
             loaded = yield from self._merge(heard.text)
-        if loaded.data is UNREAD:
+        if loaded.data is reading.UNREAD:
             return self._unfinished(Heard(heard.text, loaded.problems, None))
         ask.draft.put((), loaded.data)
         if loaded.problems:
             return self._refused(loaded.problems, Blame(self._book, loaded.data))
         value, done = self._with_accepted(loaded.value)
-        original = run.reloader(loaded.data)
+        original = reading.original(run, loaded)
         verdict = yield from run.whole(value, original, done)
         if not verdict.problems:
             return verdict
@@ -131,9 +131,9 @@ class Writing:
         except Misplaced as misplaced:
             problems = run.refuse("reading", [misplaced.problem])
         if problems:
-            return Loaded(None, UNREAD, problems, [])
+            return reading.unread(problems)
         run.draft = ask.draft.text(run.form)
-        return run.record(run.load(Decoded(ask.draft.get())))
+        return reading.load_whole(run, ask.draft.get())
 
     def _with_accepted(self, value: Any) -> tuple[Any, list[Slot]]:
         """Put the items that were settled in the stream into the freshly validated value."""
