@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -85,20 +85,18 @@ def with_items(value: Any, items: list[Any]) -> Any:
     return getattr(value, "_make", type(value))(items)
 
 
-def find(value: Any, path: Path, at: Parts = ()) -> Iterator[tuple[Parts, Any]]:
-    """Yield everything at `path` with its place. A branch that lacks the path yields nothing."""
-    if not path:
-        yield at, value
-        return
-    for name, found in _matching(value, path[0]):
-        if len(path) == 1:
-            yield (*at, name), found
-        else:
-            yield from find(found, path[1:], (*at, name))
+def find(value: Any, path: Path, at: Parts = ()) -> list[tuple[Parts, Any]]:
+    """List everything at `path` with its place. A branch that lacks the path gives nothing."""
+    found = [(at, value)]
+    for name in path:
+        found = [
+            ((*parts, key), inner) for parts, held in found for key, inner in _matching(held, name)
+        ]
+    return found
 
 
 def update(value: Any, path: Path, change: Callable[[Any], Any]) -> Any:
-    """Replace everything that `find` would yield, in the same order, and return the root."""
+    """Replace everything that `find` lists, in the same order, and return the root."""
     if not path:
         return change(value)
     changed = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import math
 import re
@@ -26,8 +27,6 @@ _OMISSION = r"(?i)\.\.\.|…|\b(omitted|etc|so on|remaining)\b"
 _OMISSION_IN_LIST = rf"{_OMISSION}|\b(more|rest|continue[sd]?|repeat|others?|same|similar)\b"
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789.E+-", b"0000000000e00")
-_BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
-_ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 class Unreadable(Exception):
@@ -83,11 +82,9 @@ def decode_strict(text: str, nesting: int) -> Decoded | None:
         if "number out of range" in str(error):
             raise _overflow() from None
         return _decode_with_care(text, nesting) if "duplicate key" in str(error) else None
-    if _is_deeper(raw, nesting):
-        raise _too_deep(nesting)
-    digits = raw.translate(_DIGITS_AS_ZERO)
-    if b"0e000" in digits or b"0" * 17 in digits:
+    if _may_hold_long_number(raw):
         return _decode_with_care(text, nesting)
+    _require_shallow(data, nesting)
     return Decoded(data, raw)
 
 
@@ -116,13 +113,13 @@ def _decode_with_care(text: str, nesting: int) -> Decoded | None:
             merged[key] = value
         return merged
 
-    raw = text.encode(errors="surrogatepass")
     try:
-        jiter.from_json(raw, allow_inf_nan=False)
+        # First, as Python's parser is laxer, and has no limit on depth but the stack.
+        _require_shallow(
+            jiter.from_json(text.encode(errors="surrogatepass"), allow_inf_nan=False), nesting
+        )
     except ValueError:
         return None
-    if _is_deeper(raw, nesting):
-        raise _too_deep(nesting)
     data = json.loads(text, object_pairs_hook=pairs, parse_float=_float, parse_int=_integer)
     return Decoded(data, None, tuple(mendings))
 
@@ -151,17 +148,20 @@ def _too_deep(nesting: int) -> Unreadable:
     return Unreadable("nesting", f"The reply's nesting is deeper than the limit of {nesting}.")
 
 
-def _is_deeper(raw: bytes, nesting: int) -> bool:
-    """Measure the depth of valid JSON with bytes methods alone, which is ten times as fast."""
-    if b"\\" in raw:
-        raw = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = raw.translate(_BRACES_AS_BRACKETS, _ALL_BUT_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(marks.split(b'"')[::2])
-    for rounds_left in range(nesting, 0, -1):
-        if len(brackets) <= 2 * rounds_left:
-            return False
-        brackets = brackets.replace(b"[]", b"")
-    return bool(brackets)
+def _may_hold_long_number(raw: bytes) -> bool:
+    """Whether the text has seventeen digits in a row, or an exponent of three."""
+    digits = raw.translate(_DIGITS_AS_ZERO)
+    return digits.rfind(b"0e000") >= 0 or digits.rfind(b"0" * 17) >= 0  # Quicker than `in`.
+
+
+def _require_shallow(data: Any, nesting: int) -> None:
+    """Go down a level at a time. The collector lists what lists and dicts hold, at C's speed."""
+    level = [data]
+    for _ in range(nesting):
+        if not (level := gc.get_referents(*level)):
+            return
+    if any(isinstance(inner, dict | list) for inner in level):
+        raise _too_deep(nesting)
 
 
 def _tighten(text: str) -> tuple[str, list[str]]:
