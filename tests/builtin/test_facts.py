@@ -79,6 +79,14 @@ def test_a_quote_may_not_cut_a_hyphenated_word_or_a_signed_number(source, whole,
     assert places(quotes_in_source("", ["", "Other text.", source])([whole, cut])) == ["/1"]
 
 
+def test_passages_with_one_long_opening_are_told_apart():
+    opening = "The board met and, after a long debate on the year's accounts and plans, voted to "
+    source = [f"{opening}{ending}." for ending in ("sell", "buy", "hold-over", "wait")]
+    quotes = [opening + ending for ending in ("buy", "wait", "merge", "hold", "sell")]
+
+    assert places(quotes_in_source("", source)(quotes)) == ["/2", "/3"]
+
+
 @pytest.mark.parametrize(
     ("source", "present", "absent"),
     [

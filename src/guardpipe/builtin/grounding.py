@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Iterable, Mapping, Set
 from decimal import Decimal
 from enum import Enum
@@ -13,8 +12,8 @@ from attrs import evolve
 
 from guardpipe.builtin.numbers import DecimalMark, as_decimal, written_numbers
 from guardpipe.builtin.places import Place, is_list, problem, show
+from guardpipe.builtin.quotes import Quotable
 from guardpipe.builtin.rule import Fact, Rule, make_rule
-from guardpipe.builtin.wording import UNSPACED, fold
 from guardpipe.formats.values import Parts, child, children, with_child
 from guardpipe.results import Problem
 from guardpipe.rules import Settled
@@ -22,12 +21,6 @@ from guardpipe.rules import Settled
 Source = str | Iterable[str] | Mapping[Any, str]
 """One text or several."""
 
-_WORD = re.compile(rf"\d++(?:[.,]\d++)*+|[^\W\d{UNSPACED}]++(?:'[^\W\d]++)?|\S")
-# Where a quote may neither start nor end: at a hyphen in a word, or after a number's sign or point.
-_JOINED = re.compile(r"(?<=\w-)\w|(?<=\w)-\w|(?<=-)[$€£¥.]?\d|(?<=-[$€£¥])\d|(?<=(?<![\w.])\.)\d")
-_PAUSE = re.compile(r"—|--|(?<=[^\W\d])–(?=[^\W\d])")
-_QUOTE_EDGES = "\"'.,;:!?。、「」 \t\r\n"
-_QUOTE_START = re.compile(rf"^(?:(?!\.\d)[{_QUOTE_EDGES}]|\.\.\.)+")
 _NAMED = 5
 
 
@@ -114,13 +107,12 @@ def _drop(holder: Any, at: Parts, dropped: Container[Any]) -> Any:
 
 
 def _quotes_in_source(value: Any, place: Place, source: Source) -> list[Problem]:
-    words, joints = _source_words(_texts(source))
-    problems = []
-    for at, quote in place.texts(value):
-        quoted = _spaced(_QUOTE_START.sub("", _folded(quote)).rstrip(_QUOTE_EDGES))
-        if quoted.isspace() or not _occurs(quoted, words, joints):
-            problems.append(problem(at, f"{show(quote)} is not in the source; copy it exactly."))
-    return problems
+    quotable = _quotable(_texts(source))
+    return [
+        problem(at, f"{show(quote)} is not in the source; copy it exactly.")
+        for at, quote in place.texts(value)
+        if quote not in quotable
+    ]
 
 
 def _numbers_in_source(
@@ -151,36 +143,10 @@ def _texts(source: Source) -> tuple[str, ...]:
     return tuple(source.values() if isinstance(source, Mapping) else source)
 
 
-def _folded(text: str) -> str:
-    return fold(_PAUSE.sub(" - ", text))
-
-
-def _occurs(quoted: str, words: str, joints: Set[int]) -> bool:
-    start = words.find(quoted)
-    while start >= 0 and (start in joints or start + len(quoted) - 1 in joints):
-        start = words.find(quoted, start + 1)
-    return start >= 0
-
-
-def _spaced(folded: str) -> str:
-    """Put one space round each word, so that a search finds only whole words."""
-    return f" {' '.join(_WORD.findall(folded))} "
-
-
 # Under `each` a rule is called once for every item, with the same source.
 @lru_cache(maxsize=8)
-def _source_words(texts: tuple[str, ...]) -> tuple[str, Set[int]]:
-    """Return the spaced words, and the positions of the spaces where a quote may not be cut."""
-    spaced, joints, position = [], set(), 0
-    for text in map(_folded, texts):
-        spaced.append(_spaced(text))
-        start = position
-        for word in _WORD.finditer(text):
-            if _JOINED.match(text, word.start()):
-                joints.add(position)
-            position += len(word[0]) + 1
-        position = start + len(spaced[-1]) + 1
-    return "\n".join(spaced), joints
+def _quotable(texts: tuple[str, ...]) -> Quotable:
+    return Quotable(texts)
 
 
 @lru_cache(maxsize=8)
