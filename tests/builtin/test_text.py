@@ -29,6 +29,7 @@ TAIL = "a1B2c3D4e5" * 4
         ("iban", "DE89370400440532013000"),
         ("iban", "DE 89 3704 0044 0532 0130 00"),
         ("iban", "gb82-west-1234-5698-7654-32"),
+        ("iban", "NO9386011117947"),
         ("iban", "BE68 5390 0754 7034"),
         ("iban", "FR14\u00a02004\u00a01010\u00a00505\u00a00001\u00a03M02\u00a0606"),
         *(("key", start + TAIL) for start in ["sk-proj-", "sk_live_", "ghp_", "xoxb-", "AIza"]),

@@ -19,6 +19,9 @@ from guardpipe.results import Problem
 
 _REMOVED = "(link removed)"
 
+# Most texts have no link, and this says so far sooner than the two patterns below. Whatever they
+# match must hold one of these.
+_SIGN_OF_A_LINK = re.compile(r"=|@|\.[\w-]|:\S|\][(:]|/[/\\]|\\[/\\]")
 # Where markup, or the start of a field, makes a link of whatever follows.
 _TARGET = re.compile(
     r"""(?isx)
@@ -93,6 +96,8 @@ def _strip_links(value: Any, place: Place, hosts: Iterable[str]) -> Any:
 
 def _remove(text: str, allowed: frozenset[str]) -> tuple[str, list[str]]:
     """Return the text without its forbidden links, and those links."""
+    if not _SIGN_OF_A_LINK.search(text):
+        return text, []
     removed = []
 
     def target(found: re.Match[str]) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
 from enum import Enum
-from numbers import Number
 from typing import Any
 
 from attrs import frozen
@@ -17,6 +18,9 @@ from guardpipe.pointers import Path
 from guardpipe.results import Problem
 
 _LISTS = (list, tuple, set, frozenset)
+_TEXTS = (str, AnyUrl)
+# Asking these for their parts would find none, slowly.
+_ATOMS = frozenset({str, int, float, bool, type(None), Decimal, date, time, datetime})
 
 _SHOWN_CHARACTERS = 80
 
@@ -80,7 +84,7 @@ class Place:
         pending = self.find(value)[::-1]
         while pending:
             at, part = pending.pop()
-            if inner := [] if isinstance(part, str | Number) else children(part):
+            if type(part) not in _ATOMS and (inner := children(part)):
                 pending += [((*at, name), item) for name, item in reversed(inner)]
             else:
                 yield at, part
@@ -133,7 +137,7 @@ def _step(holder: Any, name: str) -> list[tuple[Any, Any]] | None:
 
 
 def _is_text(value: Any) -> bool:
-    return isinstance(value, str | AnyUrl) and not isinstance(value, Enum)
+    return isinstance(value, _TEXTS) and not isinstance(value, Enum)
 
 
 def _clean(value: Any, clean: Callable[[str], str], keys: bool) -> Any:
@@ -141,7 +145,7 @@ def _clean(value: Any, clean: Callable[[str], str], keys: bool) -> Any:
         # A changed URL becomes plain text, which the schema then refuses.
         text = clean(str(value))
         return value if text == str(value) else text
-    if value is None or isinstance(value, Number):
+    if type(value) in _ATOMS:
         return value
     changed = {}
     for name, old in children(value):

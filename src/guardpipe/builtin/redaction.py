@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from guardpipe.builtin.places import Place
 from guardpipe.builtin.rule import Rule, make_rule
@@ -92,7 +92,8 @@ def _redact(value: Any, place: Place, kinds: list[Kind]) -> Any:
 def _redact_text(kinds: list[Kind], text: str) -> str:
     # Taking one secret out can lay bare the start of another that was joined to it.
     for _ in range(4):
-        spans = [(start, -end, kind) for kind in kinds for start, end in _FINDERS[kind](text)]
+        likely = [kind for kind in kinds if _FINDERS[kind].sign.search(text)]
+        spans = [(start, -end, kind) for kind in likely for start, end in _FINDERS[kind].find(text)]
         if not spans:
             return text
         pieces: list[str] = []
@@ -106,8 +107,7 @@ def _redact_text(kinds: list[Kind], text: str) -> str:
 
 
 def _emails(text: str) -> _Spans:
-    if "@" in text or "＠" in text:
-        yield from (found.span() for found in _EMAIL.finditer(text) if found["domain"])
+    return (found.span() for found in _EMAIL.finditer(text) if found["domain"])
 
 
 def _keys(text: str) -> _Spans:
@@ -143,9 +143,16 @@ def _ibans(text: str) -> _Spans:
                 yield found.span()
 
 
-_FINDERS: dict[Kind, Callable[[str], _Spans]] = {
-    "email": _emails,
-    "card": _cards,
-    "iban": _ibans,
-    "key": _keys,
+class _Finder(NamedTuple):
+    """Only a text with the `sign`, which is far quicker to look for, is given to `find`."""
+
+    sign: re.Pattern[str]
+    find: Callable[[str], _Spans]
+
+
+_FINDERS: dict[Kind, _Finder] = {
+    "email": _Finder(re.compile("[@＠]"), _emails),
+    "card": _Finder(re.compile(r"\d\d\d\d"), _cards),
+    "iban": _Finder(re.compile("[0-9][0-9].{11}", re.DOTALL), _ibans),
+    "key": _Finder(re.compile(r"(?a)[\w+/~-](?:[\w+/.~-]{15}|---BEGIN)"), _keys),
 }

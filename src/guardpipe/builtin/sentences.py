@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 _LINE = re.compile(r"[^\n]*(?:(?<=[\w,])\r?\n[ \t]*[a-z][^\n]*)*\n?")
 _MARKER = re.compile(r"[ \t]*(?:(?:[-*+•>]|#{1,6}|\d{1,3}[.)])[ \t]+)*")
 _STOP = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]*_]*+\s++(?=\S)|[。！？][」』）]*+\s*+""")
+# Most texts of a value are a name or a label: one sentence, with no marker before it.
+_ONE_SENTENCE = re.compile(r"\w[^\n.!?…。！？)]*+[.!?]?(?<=\S)")
 _NEVER_LAST = re.compile(
     r"(?i)\b(?:approx|ca|cf|dr|e\.g|esp|excl|ft|i\.e|incl|mlle|mme|mrs?|ms|mt|prof|sra?|st[aeo]?|vs)$"
 )
@@ -26,6 +28,8 @@ _WORD = re.compile(r"\w{1,20}")
 
 def split_sentences(text: str) -> list[str]:
     """Return the sentences in order, without list markers."""
+    if _ONE_SENTENCE.fullmatch(text):
+        return [text]
     return [sentence for _, line, _ in _lines(text) for sentence in line]
 
 

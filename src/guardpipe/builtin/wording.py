@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -23,6 +23,8 @@ _TERM_WORD = re.compile(rf"[^\W_{UNSPACED}]+|[^\s_*~`-]")
 
 def fold(text: str) -> str:
     """Remove the differences that a reader would not notice, and case."""
+    if text.isascii():
+        return text.lower()
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
     for plain, variants in (("'", "‘’ʼ"), ('"', "“”„«»"), ("-", "‐‒–—−")):
         for variant in variants:
@@ -86,8 +88,8 @@ def _check(value: Any, place: Place, check: Callable[[str], str | None]) -> list
 
 
 def _strip_sentences(pattern: re.Pattern[str], text: str) -> str:
-    def matches(sentences: list[str]) -> Iterator[bool]:
-        return (bool(pattern.search(" ".join(sentence.split()))) for sentence in sentences)
+    def matches(sentences: list[str]) -> list[bool]:
+        return [bool(pattern.search(" ".join(sentence.split()))) for sentence in sentences]
 
     return drop_sentences(text, matches)
 
@@ -97,6 +99,8 @@ def _banned_terms(value: Any, place: Place, terms: Iterable[str]) -> list[Proble
     problems = []
     for at, text in place.texts(value):
         words = tuple(_TERM_WORD.findall(fold(text)))
+        if lengths.keys().isdisjoint(words):
+            continue
         runs = (
             words[start : start + length]
             for start, word in enumerate(words)
