@@ -139,6 +139,19 @@ def test_what_a_subset_cannot_say_is_not_sent_as_strict(output, value):
     assert sent_to(Anthropic, output) is None
 
 
+@pytest.mark.parametrize("others", [False, {"type": "integer"}])
+def test_a_property_named_ref_is_allowed_but_not_listed(others):
+    """llama-server answers with an error if any object has a `$ref` that is not text."""
+    properties = {"$ref": {"type": "string"}, "b": {"type": "integer"}}
+    link = {"properties": properties, "required": ["$ref", "b"], "additionalProperties": others}
+
+    form = sent_to(OpenAI, holding(link))
+
+    assert "$ref" not in str(form)
+    assert allows(form, {"a": {"$ref": "x", "b": 1}})
+    assert not allows(form, {"a": {"$ref": "x", "b": "y"}})
+
+
 def test_openai_is_strict_up_to_its_limits():
     assert sent_to(OpenAI, Tree)["strict"]
     assert sent_to(OpenAI, nested(10))["strict"]

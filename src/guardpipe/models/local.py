@@ -20,6 +20,7 @@ _SUBSET = subsets.Subset(
     subsets.NUMBER_BOUNDS | subsets.ITEM_BOUNDS | subsets.LENGTH_BOUNDS,
     open_values=True,
     tuples=True,
+    any_names=True,
 )
 
 

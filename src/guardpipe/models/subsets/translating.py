@@ -32,12 +32,14 @@ class Subset:
         bounds: The bounds that it accepts.
         open_values: Whether it has dicts and values of any type.
         tuples: Whether it has `prefixItems`.
+        any_names: Whether a property may be named `$ref`, which llama-server takes for a reference.
         optional: Whether a property may be left out. If not, it becomes required and nullable.
     """
 
     bounds: frozenset[str] = frozenset()
     open_values: bool = False
     tuples: bool = False
+    any_names: bool = False
     optional: bool = True
 
 
@@ -116,11 +118,13 @@ class _Translator:
 
     def _object(self, node: Schema) -> dict[str, Any]:
         listed = {k: v for k, v in node.get("properties", {}).items() if v is not False}
-        properties = {name: self.node(value) for name, value in listed.items()}
         required = set(node.get("required", ()))
         others = node.get("additionalProperties", "properties" not in node)
         if node.keys() & _MAY_ADD_PROPERTIES or (others is False and required - listed.keys()):
             others = True
+        if "$ref" in listed and not self._subset.any_names:
+            listed, others = without(listed, "$ref"), True
+        properties = {name: self.node(value) for name, value in listed.items()}
         if others is not False:
             if not self._subset.open_values:
                 raise Inexpressible
