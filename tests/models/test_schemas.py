@@ -196,6 +196,7 @@ def test_a_schema_that_a_provider_would_reject_is_left_to_the_field_guide(kind, 
         ({"allOf": [holding({"type": "integer"}), {"required": ["a"]}]}, {"a": 1}, {}),
         ({"type": "array", "prefixItems": [{"const": "x"}], "items": {"const": 1}}, ["x", 1], [2]),
         ({"type": "string", "pattern": r"^\d{2}[\dx]$"}, "12x", "1xx"),
+        ({"type": "string", "pattern": r"^(?:a|b)\(?:$"}, "a:", "c:"),
     ],
 )
 def test_a_translation_keeps_the_meaning(kind, schema, good, bad):
@@ -222,6 +223,23 @@ def test_a_bound_too_large_for_a_grammar_is_left_out():
     form = sent_to(OpenAI, holding(numbers))
 
     assert form["schema"]["properties"]["a"] == {"type": "array", "items": {"type": "number"}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "is_sent"),
+    [
+        ({"type": "array", "minItems": 3, "maxItems": 2}, False),
+        ({"type": "array", "minItems": 2, "maxItems": 2}, True),
+        ({"type": "number", "exclusiveMinimum": 1, "maximum": 1}, False),
+        ({"type": "number", "exclusiveMinimum": 1, "exclusiveMaximum": 2}, True),
+        ({"type": "integer", "exclusiveMinimum": 1, "exclusiveMaximum": 2}, False),
+        ({"type": "integer", "minimum": 0.5, "maximum": 1}, True),
+    ],
+)
+def test_bounds_that_nothing_can_meet_are_left_out(schema, is_sent):
+    sent = sent_to(OpenAI, holding(schema))["schema"]["properties"]["a"]
+
+    assert sent.keys() & BOUNDS == (schema.keys() & BOUNDS if is_sent else set())
 
 
 def test_pinned_entries_give_way_to_a_union_that_has_their_form():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
@@ -31,6 +32,7 @@ _FORMAT_PATTERNS = {
     "date-time": f"^[0-9]{{4}}-[01][0-9]-[0-3][0-9]T{_TIME}$",
 }
 
+_PATTERN_PART = re.compile(r"\[[^\]]*\]|\\.|\(\?:")
 # Anchored literals, listed characters, groups and counts.
 _PLAIN_PATTERN = re.compile(
     r"""\^(?:
@@ -46,22 +48,19 @@ def bounds(node: Schema, kind: str, accepted: frozenset[str]) -> dict[str, Any]:
     """Give the node's bounds on values of this type, of those that the provider accepts."""
     names = _BOUNDS.get(kind, frozenset()) & accepted & node.keys()
     largest = _LARGEST_NUMBER if kind in ("integer", "number") else _LARGEST_COUNT
-    return {
+    kept = {
         name: node[name]
         for name in sorted(names)
         # Draft 4's exclusive bounds are flags.
         if not isinstance(node[name], bool) and abs(node[name]) <= largest
     }
+    # A grammar for no value at all is an error, though a reply may do without this node.
+    return kept if _leave_room(kept, kind) else {}
 
 
 def string_form(node: Schema) -> dict[str, str]:
     """Give the node's pattern or else its format, if it is a plain one."""
-    # llama-server drops the whole schema, silently, if a pattern holds `\d`.
-    pattern = re.sub(
-        r"\[[^\]]*\]|\\.",
-        lambda part: "[0-9]" if part[0] == r"\d" else part[0].replace(r"\d", "0-9"),
-        node.get("pattern", "").replace("(?:", "("),
-    )
+    pattern = _PATTERN_PART.sub(_spelled_out, node.get("pattern", ""))
     if _PLAIN_PATTERN.fullmatch(pattern):
         return {"pattern": pattern}
     name = node.get("format")
@@ -79,3 +78,20 @@ def choices(node: Schema) -> dict[str, list[Any]]:
             return {}
         groups.setdefault(name, []).append(value)
     return groups
+
+
+def _spelled_out(part: re.Match[str]) -> str:
+    # llama-server drops the whole schema, silently, if a pattern holds `\d`.
+    return {r"\d": "[0-9]", "(?:": "("}.get(part[0], part[0].replace(r"\d", "0-9"))
+
+
+def _leave_room(bounds: Schema, kind: str) -> bool:
+    """Whether some value lies within the bounds."""
+    low, high = -math.inf, math.inf
+    for name, bound in bounds.items():
+        is_open = name.startswith("exclusive")
+        if "min" in name.lower():
+            low = max(low, math.nextafter(bound, math.inf) if is_open else bound)
+        else:
+            high = min(high, math.nextafter(bound, -math.inf) if is_open else bound)
+    return (math.ceil(low) if kind == "integer" and math.isfinite(low) else low) <= high
