@@ -11,8 +11,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from benchmarks.wide.inputs import CHECKED, PLAIN, Replies, Work, Workload, as_text, inbox, prose
 from guardpipe.batch import run_batch
 from guardpipe.log import OpenTelemetryLog, SQLiteLog
-from guardpipe.log.page import render
 from guardpipe.log.report import read_report
+from guardpipe.log.report.page import render
 from guardpipe.results import Log
 from guardpipe.testing import record, replay
 

@@ -4,7 +4,7 @@ import pytest
 
 from guardpipe.errors import UsageError
 from guardpipe.log.report import read_report
-from guardpipe.log.statistics import ALPHA, fisher, holm, newcombe, wilson
+from guardpipe.log.report.statistics import ALPHA, fisher, holm, newcombe, wilson
 from guardpipe.results import Firing
 from tests.log.samples import PASSED, REFUSED, record, write
 

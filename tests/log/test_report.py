@@ -4,8 +4,7 @@ from html.parser import HTMLParser
 import pytest
 
 from guardpipe.errors import UsageError
-from guardpipe.log import page
-from guardpipe.log.report import read_report
+from guardpipe.log.report import page, read_report
 from guardpipe.results import Firing, Usage
 from tests.log.samples import DAY, MONDAY, PASSED, REFUSED, query, record, write
 

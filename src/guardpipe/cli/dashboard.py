@@ -11,8 +11,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from guardpipe.cli.terminal import printable
-from guardpipe.log import wording as say
 from guardpipe.log.records import OUTCOMES
+from guardpipe.log.report import wording as say
 
 Row = Mapping[str, Any]
 

@@ -19,7 +19,7 @@ def report(options: Namespace) -> int:
         raise UsageError("With --json, give --html a file to write.")
     data = read_report(options.log, only=options.only, compare=options.compare)
     if options.html:
-        from guardpipe.log.page import render
+        from guardpipe.log.report.page import render
 
         _write_page(render(data), options.html, options.log)
     if options.json:

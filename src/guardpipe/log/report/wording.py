@@ -15,11 +15,6 @@ CAUSES = {
     "keep_if": "its keep_if said no",
 }
 
-RULES_NOTE = (
-    "Of the runs that reached a rule, the share in which it changed or refused something, "
-    "or was dropped."
-)
-NEVER_NOTE = "A rule that has never fired is unneeded or untested."
 COMPARISON_NOTE = (
     "Each interval is 95% on its own. A rate is marked only if it moved by more than chance "
     "explains, allowing for the number of rates compared."

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from guardpipe.errors import UsageError
-from guardpipe.log import comparing, tables
-from guardpipe.log.counting import Cell, Counts, Rule, count
+from guardpipe.log import tables
 from guardpipe.log.records import FIRED, OUTCOMES
-from guardpipe.log.selecting import Selection, select
+from guardpipe.log.report.comparing import compare_counts
+from guardpipe.log.report.counting import Cell, Counts, Rule, count
+from guardpipe.log.report.selecting import Selection, select
 
 K = TypeVar("K", bound=str | tuple[str, ...])
 
@@ -67,7 +68,7 @@ def _read(
             raise UsageError(
                 f"Some runs match both {compare[0]} and {compare[1]}. Compare two separate sets."
             )
-        report["comparison"] = comparing.compare(compare, count(db, a), count(db, b))
+        report["comparison"] = compare_counts(compare, count(db, a), count(db, b))
     return report
 
 

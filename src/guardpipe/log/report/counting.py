@@ -13,8 +13,8 @@ from typing import NamedTuple
 from attrs import Factory, define
 
 from guardpipe.log.records import FIRED
-from guardpipe.log.selecting import Selection
-from guardpipe.log.statistics import Rate, wilson
+from guardpipe.log.report.selecting import Selection
+from guardpipe.log.report.statistics import Rate, wilson
 
 SUMS = ("calls", "input_tokens", "output_tokens", "retry_tokens", "estimated")
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from guardpipe.errors import UsageError
-from guardpipe.log.counting import Counts, Scope
-from guardpipe.log.statistics import ALPHA, Rate, fisher, holm, newcombe, wilson
+from guardpipe.log.report.counting import Counts, Scope
+from guardpipe.log.report.statistics import ALPHA, Rate, fisher, holm, newcombe, wilson
 
 # Each measure includes the worse outcomes, so that a rise is always bad. A rise in retries alone
 # could be refusals that now pass.
@@ -28,7 +28,7 @@ class _Pair(NamedTuple):
     b: Rate
 
 
-def compare(names: tuple[str, str], a: Counts, b: Counts) -> dict[str, Any]:
+def compare_counts(names: tuple[str, str], a: Counts, b: Counts) -> dict[str, Any]:
     """Compare B with A within each pipeline and section that both have runs of."""
     in_a, in_b = _outcomes(a), _outcomes(b)
     shared = sorted(in_a.keys() & in_b.keys())

@@ -8,8 +8,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from guardpipe.log import wording
 from guardpipe.log.records import OUTCOMES
+from guardpipe.log.report import wording
 
 _CHART_DAYS = 60
 
@@ -17,7 +17,7 @@ _CHART_DAYS = 60
 def render(report: Mapping[str, Any]) -> str:
     """Return the page for what `read_report` gave."""
     templates = Environment(
-        loader=PackageLoader("guardpipe.log"),
+        loader=PackageLoader("guardpipe.log.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
