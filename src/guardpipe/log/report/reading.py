@@ -91,7 +91,7 @@ def _summarise(counts: Counts, only: Sequence[str], lost: int) -> dict[str, Any]
         "never_fired": [
             _name(rule) | {"runs": rate.runs, "high": rate.high}
             for rule in sorted(counts.declared)
-            if not (rate := counts.rate(rule)).hits and not counts.total(rule)["filled"]
+            if not (rate := counts.rate(rule)).hits and not counts.total(rule, "filled")
         ],
     }
 
@@ -123,11 +123,11 @@ def _name(rule: Rule) -> dict[str, Any]:
 
 
 def _rule(counts: Counts, rule: Rule) -> dict[str, Any]:
-    total, days = counts.total(rule), counts.rules[rule]
+    days = counts.rules[rule]
     return {
         **_name(rule),
         **counts.rate(rule)._asdict(),
-        **{outcome: total[outcome] for outcome in (*FIRED, "filled")},
+        **{outcome: counts.total(rule, outcome) for outcome in (*FIRED, "filled")},
         "days": {
             day: {"hits": days[day]["fired"] if day in days else 0, "runs": runs}
             for day, runs in sorted(counts.chances(rule).items())
@@ -137,9 +137,7 @@ def _rule(counts: Counts, rule: Rule) -> dict[str, Any]:
 
 def _drops(counts: Counts) -> list[dict[str, Any]]:
     drops = [
-        _name(rule) | {"cause": event[1], "hits": hits, "runs": counts.rate(rule).runs}
-        for rule in sorted(counts.rules)
-        for event, hits in counts.total(rule).items()
-        if isinstance(event, tuple) and event[0] == "dropped"
+        _name(rule) | {"cause": cause, "hits": hits, "runs": counts.rate(rule).runs}
+        for (rule, cause), hits in sorted(counts.drops.items())
     ]
     return sorted(drops, key=lambda drop: (-drop["hits"], drop["cause"]))
