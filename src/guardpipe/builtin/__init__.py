@@ -5,9 +5,10 @@ or as a function of the run's context.
 """
 
 from guardpipe.builtin.grounding import numbers_in_source, only_known, quotes_in_source
+from guardpipe.builtin.intervals import no_overlap
 from guardpipe.builtin.judging import judge
 from guardpipe.builtin.links import allowed_links, strip_links
-from guardpipe.builtin.lists import item_count, no_overlap, unique
+from guardpipe.builtin.lists import item_count, unique
 from guardpipe.builtin.redaction import redact
 from guardpipe.builtin.rule import Rule
 from guardpipe.builtin.sentences import drop_sentences, split_sentences

@@ -42,20 +42,18 @@ def written_numbers(text: str, decimal: DecimalMark) -> Iterator[Written]:
     """Find each number. `decimal` settles only what is ambiguous, such as 1,234."""
     for found in _WRITTEN.finditer(text):
         digits = found["digits"]
-        # Accounts write a negative number as (5.00) or 5.00-, but so may prose a positive one.
-        maybe_negative = found["close"] == "-" or (found["open"] and found["close"])
         whole = _read(digits, decimal)
-        pieces = digits.split(" " if " " in digits else "," if whole is None else None)
-        parts: list[Decimal | str] = []
-        if (" " in digits or whole is None) and not (whole and _has_padding(pieces[1:])):
-            parts = [p if (n := _read(p, decimal)) is None else n for p in pieces]
         if whole is None:
-            yield Written(digits, (digits,), tuple(parts))
+            yield Written(digits, (digits,), _parts(digits, " " if " " in digits else ",", decimal))
         elif found["minus"]:
             yield Written(f"-{digits}", (whole.copy_negate(),))
         else:
+            # Accounts write a negative number as (5.00) or 5.00-, but so may prose a positive one.
+            maybe_negative = found["close"] == "-" or (found["open"] and found["close"])
             values = (whole, whole.copy_negate()) if maybe_negative else (whole,)
-            yield Written(digits, values, tuple(parts))
+            # `2 150` may be two numbers, but `2 050` is one.
+            maybe_several = " " in digits and " 0" not in digits
+            yield Written(digits, values, _parts(digits, " ", decimal) if maybe_several else ())
 
 
 def as_decimal(value: object) -> Decimal | None:
@@ -79,5 +77,6 @@ def _read(digits: str, decimal: DecimalMark) -> Decimal | None:
     return None
 
 
-def _has_padding(groups: list[str]) -> bool:
-    return any(group.startswith("0") for group in groups)
+def _parts(digits: str, separator: str, decimal: DecimalMark) -> tuple[Decimal | str, ...]:
+    pieces = digits.split(separator)
+    return tuple(p if (number := _read(p, decimal)) is None else number for p in pieces)

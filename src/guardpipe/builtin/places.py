@@ -45,6 +45,10 @@ class Place:
     def text(self) -> str:
         return "/".join(self.path)
 
+    @property
+    def parent(self) -> Place:
+        return Place(self.rule, self.path[:-1], self.optional)
+
     def find(self, value: Any) -> list[tuple[Parts, Any]]:
         """List what is here, less nulls. Raises `UsageError` if every holder lacks a field."""
         found: list[tuple[Parts, Any]] = [] if value is None else [((), value)]
@@ -94,7 +98,7 @@ class Place:
 
     def clean(self, value: Any, clean: Callable[[str], str], *, keys: bool = False) -> Any:
         """Rewrite every text here, and with `keys` the keys of dicts too. Returns the root."""
-        self.find(value)
+        self.find(value)  # Unlike `update`, it raises if the path is wrong.
         return update(value, self.path, lambda part: _clean(part, clean, keys))
 
     def within(self, list_path: Path) -> Place | None:

@@ -8,8 +8,6 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import partial
 from typing import Any
 
-from attrs import evolve
-
 from guardpipe.builtin.numbers import as_decimal
 from guardpipe.builtin.places import Place, problem, show
 from guardpipe.builtin.rule import Rule, make_rule
@@ -47,14 +45,13 @@ def _set_total(value: Any, place: Place, of: Amounts, places: int | None) -> Set
         return Settled(value, problems)
     if places is not None:
         total = total.quantize(Decimal(f"1e{-places}"), context=_EXACT)
-    place.find(value)
-    holders = evolve(place, path=place.path[:-1])
+    place.find(value)  # Unlike `update`, it raises if the path is wrong.
 
     def write(holder: Any) -> Any:
         name = place.path[-1]
         return None if holder is None else with_child(holder, name, _typed(total, holder, name))
 
-    return Settled(update(value, holders.path, write), [])
+    return Settled(update(value, place.parent.path, write), [])
 
 
 def _total_matches(value: Any, place: Place, of: Amounts, tolerance: Decimal) -> list[Problem]:
