@@ -47,16 +47,7 @@ def _overview(report: Row) -> list[Text | Table]:
     for key, runs in report["outcomes"].items():
         bar = Text("█" * round(_BAR_WIDTH * runs / report["runs"]), _COLOURS[key])
         outcomes.add_row(OUTCOMES[key], say.number(runs), say.percent(runs, report["runs"]), bar)
-    rules = [
-        (
-            *_name(r),
-            say.percent(r["rate"]),
-            f"{say.percent(r['low'])}–{say.percent(r['high'])}",
-            _share(r),
-        )
-        for r in report["rules"]
-        if r["hits"]
-    ]
+    rules = [_rule(rule) for rule in report["rules"] if rule["hits"]]
     drops = [
         (drop["rule"], say.scope(drop), say.CAUSES.get(drop["cause"], drop["cause"]), _share(drop))
         for drop in report["dropped_repairs"]
@@ -81,12 +72,12 @@ def _comparison(comparison: Row) -> list[Text | Table]:
     table = _columns(("Rate", "In"), (*names, "Points", "95%", ""))
     for rate in comparison["rates"]:
         cells = (
-            *(say.measure(rate), say.scope(rate)),
-            *(say.percent(rate["a"]["rate"]), say.percent(rate["b"]["rate"])),
-            *(
-                say.points(rate["change"]),
-                f"{say.points(rate['low'])} to {say.points(rate['high'])}",
-            ),
+            say.measure(rate),
+            say.scope(rate),
+            say.percent(rate["a"]["rate"]),
+            say.percent(rate["b"]["rate"]),
+            say.points(rate["change"]),
+            f"{say.points(rate['low'])} to {say.points(rate['high'])}",
             "" if rate["verdict"] == "unclear" else rate["verdict"],
         )
         table.add_row(*map(_text, cells), style=_VERDICTS[rate["verdict"]])
@@ -129,6 +120,11 @@ def _columns(words: Sequence[str], figures: Sequence[str]) -> Table:
         pad_edge=False,
         collapse_padding=True,
     )
+
+
+def _rule(rule: Row) -> tuple[str, ...]:
+    interval = f"{say.percent(rule['low'])}–{say.percent(rule['high'])}"
+    return *_name(rule), say.percent(rule["rate"]), interval, _share(rule)
 
 
 def _name(rule: Row) -> tuple[str, str, str]:

@@ -22,10 +22,9 @@ def read_text(file: str) -> str:
     """Read a file, or standard input for `-`."""
     if file == "-" and sys.stdin.isatty():
         print("Reading standard input; end it with Ctrl-D.", file=sys.stderr)
+    data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
     try:
-        return (sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).decode(
-            "utf-8-sig"
-        )
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         name = "Standard input" if file == "-" else file
         raise UsageError(f"{name} is not UTF-8. Save it as UTF-8.") from None

@@ -46,11 +46,9 @@ def _explain(error: Exception) -> str:
     import traceback
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    where = (
-        ""
-        if isinstance(error, SyntaxError)
-        else f" in {frame.name} ({frame.filename}:{frame.lineno})"
-    )
+    where = f" in {frame.name} ({frame.filename}:{frame.lineno})"
+    if isinstance(error, SyntaxError):
+        where = ""  # Its message says where, and the frame is the importer's.
     return f"{type(error).__name__}{where}: {error}\nSet PYTHONDEVMODE=1 for the whole stack."
 
 
