@@ -15,9 +15,8 @@ from pydantic_core import to_json
 
 from guardpipe.errors import UsageError
 from guardpipe.models.protocol import Finish, FinishReason, Request
+from guardpipe.pipeline.reply import _tokens
 from guardpipe.results import Usage
-
-_CHARACTERS_PER_TOKEN = 4
 
 
 @frozen
@@ -117,8 +116,8 @@ class ScriptedModel:
         if reply.error is not None:
             raise reply.error
         if reply.finish is not None:
-            prompt = (str(message.get("content", "")) for message in request.messages)
-            usage = reply.usage or Usage(_tokens(prompt), _tokens(chunks))
+            prompt = sum(len(str(message.get("content", ""))) for message in request.messages)
+            usage = reply.usage or Usage(_tokens(prompt), _tokens(sum(map(len, chunks))))
             yield Finish(reply.finish, usage, reply.detail)
 
     def _next_reply(self, request: Request) -> Reply:
@@ -151,7 +150,3 @@ class ScriptedModel:
         with self._lock:
             self.generated += generated
             self.open_streams += open_streams
-
-
-def _tokens(texts: Iterable[str]) -> int:
-    return -(-sum(map(len, texts)) // _CHARACTERS_PER_TOKEN)
