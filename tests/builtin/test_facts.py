@@ -1,3 +1,4 @@
+from collections import deque
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal, localcontext
@@ -38,6 +39,11 @@ def test_each_list_left_with_too_few_references_is_refused():
 def test_references_are_dropped_from_a_root_list():
     assert only_known("", "ab")(("a", "ab")).value == ("ab",)
     assert only_known("", [1])(RootModel[list[int]]([1, 2])).value.root == [1]
+
+
+def test_a_deque_is_a_list():
+    assert only_known("", ["a"])(deque("ax")).value == deque("a")
+    assert places(unique()(deque("aa"))) == ["/1"]
 
 
 def test_an_unknown_reference_outside_a_list_is_refused():

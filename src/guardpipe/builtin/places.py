@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -17,7 +18,7 @@ from guardpipe.formats.values import Parts, child, children, update, with_childr
 from guardpipe.pointers import Path
 from guardpipe.results import Problem
 
-_LISTS = (list, tuple, set, frozenset)
+_LISTS = (list, tuple, set, frozenset, deque)
 _TEXTS = (str, AnyUrl)
 # Asking these for their parts would find none, slowly.
 _ATOMS = frozenset({str, int, float, bool, type(None), Decimal, date, time, datetime})
