@@ -146,6 +146,14 @@ def test_ollama_is_found_at_ollama_host(server, monkeypatch):
     assert server.seen[0][0] == "/v1/chat/completions"
 
 
+@pytest.mark.parametrize("host", ["localhost:port", "localhost:99999", "[::1"])
+def test_a_malformed_ollama_host_is_a_usage_error(monkeypatch, host):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+
+    with pytest.raises(UsageError, match="OLLAMA_HOST"):
+        as_model("ollama:nowhere")
+
+
 @pytest.mark.parametrize(
     ("model", "package"), [(OpenAIModel("m"), "openai"), (LocalModel("m"), "mistralrs")]
 )

@@ -70,7 +70,10 @@ def _ollama_url() -> str:
     host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "127.0.0.1"
     if "://" in host:
         return f"{host}/v1"
-    url = urlsplit(f"//{host}")
-    name = url.hostname or "127.0.0.1"
+    try:
+        url = urlsplit(f"//{host}")
+        name, port = url.hostname or "127.0.0.1", url.port or 11434
+    except ValueError:
+        raise UsageError("OLLAMA_HOST is not an address. Write HOST, HOST:PORT or a URL.") from None
     name = f"[{name}]" if ":" in name else name
-    return f"http://{name}:{url.port or 11434}{url.path}/v1"
+    return f"http://{name}:{port}{url.path}/v1"
