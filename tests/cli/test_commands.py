@@ -19,6 +19,7 @@ SCHEMA = {
 
 MODULE = """
 from pydantic import BaseModel
+from typing_extensions import TypeAliasType
 from guardpipe import ModelError, Pipeline
 from guardpipe.testing import ScriptedModel
 
@@ -29,6 +30,10 @@ class Stop(BaseModel):
 
 class Facts(BaseModel):
     cities: list[str]
+
+Stops = list[Stop]
+MaybeStops = Stops | None
+Route = TypeAliasType("Route", Stops)
 
 def known(stop, facts):
     return None if stop.city in facts.cities else f"{stop.city} is unknown."
@@ -97,6 +102,13 @@ def test_a_pipeline_in_the_current_folder_gets_a_typed_context(cli, target):
 
     assert (ran.code, json.loads(ran.out)) == (0, {"city": "Kyoto"})
     assert cli(f"check {target} reply.txt --context stops:facts").code == 1
+
+
+@pytest.mark.parametrize("name", ["Stops", "MaybeStops", "Route"])
+def test_a_target_may_be_a_type_that_is_no_class(cli, name):
+    ran = cli(f"check stops:{name}", '[{"city": "Nara"}]')
+
+    assert (ran.code, json.loads(ran.out)) == (0, [{"city": "Nara"}])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from guardpipe.errors import UsageError
 from guardpipe.models import ModelLike, as_model
@@ -35,7 +35,8 @@ def load_pipeline(target: str) -> Pipeline[Any, Any]:
     found = load(target)
     if isinstance(found, Pipeline):
         return found
-    if not isinstance(found, dict | type):
+    is_alias = get_origin(found) is not None or hasattr(found, "__value__")
+    if not (isinstance(found, dict | type) or is_alias):
         raise UsageError(
             f"{target} is a {type(found).__name__}. Name a Pipeline, a type or a JSON Schema."
         )
