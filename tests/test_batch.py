@@ -10,7 +10,7 @@ from datetime import date
 import pytest
 from pydantic import BaseModel
 
-from guardpipe import ModelError, Pipeline, UsageError
+from guardpipe import Limits, ModelError, Pipeline, UsageError
 from guardpipe.batch import Progress, run_batch
 from guardpipe.testing import Reply, ScriptedModel
 
@@ -248,6 +248,26 @@ def test_an_outage_stops_the_batch_and_the_next_call_fills_the_gap(files, fault)
     assert len(failing.requests) <= 30
     assert files.run() == Progress(200, ok=200)
     assert files.values() == numbers(200)
+
+
+def test_a_prompt_that_passes_its_deadline_gets_no_row(files):
+    files.write(["slow"])
+    hasty = Pipeline(str, limits=Limits(seconds=0.01))
+
+    with pytest.raises(ModelError, match="1 of 1 prompts have no row"):
+        run_batch(hasty, ScriptedModel([Reply("late", delay=0.05)]), files.source, files.output)
+
+
+def test_a_check_named_like_an_outage_only_refuses(files):
+    def seconds(text):
+        return "Give the time in seconds."
+
+    files.write(["1 minute"])
+    pipeline = Pipeline(str, checks=[seconds], retries=0)
+
+    done = run_batch(pipeline, ScriptedModel(["1 minute"]), files.source, files.output)
+
+    assert done == Progress(1, refused=1)
 
 
 def test_prompts_that_the_provider_rejects_do_not_hold_up_the_rest(files):

@@ -19,8 +19,8 @@ from guardpipe.models import ModelLike, as_model
 from guardpipe.pipeline.binding import NO_CONTEXT
 from guardpipe.pipeline.pipeline import Pipeline
 
-_OUTAGE_RULES = ("no_finish", "seconds")
-"""Refusals that speak of the connection and not of the reply."""
+_OUTAGES = {("no_finish", "model"), ("seconds", "limit")}
+"""The name and kind of each refusal that speaks of the connection and not of the reply."""
 
 
 def run_batch(
@@ -64,8 +64,9 @@ def run_batch(
 
     def answer(job: Job) -> dict[str, Any]:
         result = pipeline.run(model, job.prompt, context=job.context)
+        outages = {f.rule for f in result.firings if (f.rule, f.kind) in _OUTAGES}
         for problem in result.problems:
-            if problem.rule in _OUTAGE_RULES:
+            if problem.rule in outages:
                 raise ModelError(problem.message)
         row = {"version": VERSION, "line": job.line, "id": job.id, "ok": result.ok}
         if result.ok:
