@@ -1,5 +1,6 @@
 """Each ready-made rule, in a pipeline. The facts grow with the reply."""
 
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,10 @@ def _with(kind: str, make: Callable[[Tickets], Any], outcome: str = "passed") ->
         for item in data["tickets"][::5]:
             item["body"] += " Write to zoe@example.com, or see https://help.example.com/a."
         rule, text = make(data["tickets"]), as_text(data)
-        pipeline = PLAIN.replace(**{kind: [rule]})
+        pipeline, runs = PLAIN.replace(**{kind: [rule]}), itertools.count()
 
         def work() -> bool:
-            result = pipeline.parse(text)
+            result = pipeline.parse(text, context=next(runs))
             return has_all(result, TICKETS * scale) and result.firings[-1].outcome == outcome
 
         return work
@@ -33,6 +34,12 @@ def _with(kind: str, make: Callable[[Tickets], Any], outcome: str = "passed") ->
 
 def _source(tickets: Tickets) -> str:
     return "\n".join(f"{ticket['body']} We paid {ticket['refund']:,}." for ticket in tickets)
+
+
+def _quotes_in_new_source(tickets: Tickets) -> Any:
+    """Pay for indexing in every run, as a pipeline does that reads a new document each time."""
+    source = _source(tickets)
+    return builtin.quotes_in_source(_BODIES, lambda run: f"{source} {run}")
 
 
 def _terms(tickets: Tickets) -> list[str]:
@@ -66,4 +73,5 @@ WORKLOADS: dict[str, Workload] = {
     ),
     **{f"rule `{name}`": _with("steps", make, "changed") for name, make in _STEPS.items()},
     **{f"rule `{name}`": _with("checks", make) for name, make in _CHECKS.items()},
+    "rule `quotes_in_source`, a new source each run": _with("checks", _quotes_in_new_source),
 }
