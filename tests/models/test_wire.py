@@ -147,3 +147,16 @@ def test_anthropics_other_stop_reasons(streamed, sent, reason):
     parts = provider.parts(provider.model(("a", sent)), Request(HELLO, stream=streamed))
 
     assert parts[-1].reason == reason
+
+
+def test_a_clients_middleware_sees_the_request_and_may_change_it():
+    def anonymise(request, call_next):
+        assert request.url == "/v1/messages"
+        messages = [message | {"content": "[name]"} for message in request.json["messages"]]
+        return call_next(request.copy(body=request.json | {"messages": messages}))
+
+    provider = Anthropic(False)
+    model = provider.model("a", client_options={"middleware": [anonymise]})
+
+    assert provider.run(Pipeline(str), model).value == "a"
+    assert provider.sent["messages"] == [{"role": "user", "content": "[name]"}]

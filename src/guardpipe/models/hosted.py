@@ -122,8 +122,8 @@ class HostedModel(ABC):
     def _prepare(self, client: Any, request: Request) -> Exchange:
         options = {"timeout": self._timeout(request, client), **self._sdk_options}
         exchange = Exchange(request, self._body(request, client), options, self.reader())
-        # The clients for Azure, Bedrock and Vertex read the body, and may rewrite it.
-        if type(client).__module__ == self.package:
+        # Middleware, and the clients for Azure, Bedrock and Vertex, may rewrite the body.
+        if type(client).__module__ == self.package and not getattr(client, "middleware", None):
             exchange.encode_body()
         return exchange
 
