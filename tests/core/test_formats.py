@@ -11,6 +11,8 @@ from typing import Annotated, Any, Literal, NamedTuple, NotRequired
 from uuid import UUID
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pydantic import (
     AfterValidator,
     AliasChoices,
@@ -559,3 +561,38 @@ def test_a_validator_finds_no_context_when_it_is_run_again():
         return note
 
     assert Pipeline(Note, steps=[shout]).parse('{"text": "hi"}').value.text == "HI"
+
+
+class Leaf(BaseModel):
+    count: int = 0
+    share: float | None = None
+    word: str = Field("", max_length=3)
+    pace: Literal["1", "fast"] = "fast"
+    is_on: bool = False
+
+
+class Plain(BaseModel):
+    leaves: list[Leaf] = []
+    leaf: Leaf | None = None
+
+
+class Dated(Plain):
+    """JSON has no dates, so this one can only be validated from the text."""
+
+    day: datetime.date | None = None
+
+
+ATOMS = st.sampled_from([0, 1, 2**60, 1.0, -0.0, 1.5, True, None, "1", "fast", "long word", [], {}])
+LEAVES = st.dictionaries(st.sampled_from([*Leaf.model_fields, "other"]), ATOMS, max_size=2) | ATOMS
+PLAIN, DATED = Pipeline(Plain), Pipeline(Dated)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.fixed_dictionaries({"leaves": st.lists(LEAVES, max_size=1)}, optional={"leaf": LEAVES}))
+def test_a_field_is_read_the_same_whatever_other_fields_its_type_has(data):
+    plain, dated = PLAIN.parse(json.dumps(data)), DATED.parse(json.dumps(data))
+
+    assert plain.problems == dated.problems
+    assert [f.rule for f in plain.firings] == [f.rule for f in dated.firings]
+    if plain.ok:
+        assert repr(plain.value.model_dump()) == repr(dated.value.model_dump(exclude={"day"}))

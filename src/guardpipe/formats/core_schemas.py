@@ -9,6 +9,10 @@ Node = dict[str, Any]
 
 READS_RAW_INPUT = ("function-before", "function-wrap", "function-plain")
 
+_PLAIN = (
+    *("str", "int", "float", "bool", "none", "nullable", "default", "list", "chain"),
+    *("model", "model-fields", "model-field", "definitions", "definition-ref"),
+)
 _INNER = (
     *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema"),
     *("lax_schema", "strict_schema", "json_schema", "python_schema", "arguments_schema"),
@@ -90,6 +94,15 @@ def is_all_json(node: Node) -> bool:
     extra = node.get("config", {}).get("extra_fields_behavior") == "allow"
     untyped = node["type"] in ("any", "is-instance", "function-plain", "generator", "bytes")
     return not (untyped or extra or node.get("computed_fields") or any(map(node.get, hides)))
+
+
+def is_plain(node: Node) -> bool:
+    """Whether strict validation by this node does with parsed data just what it does with text."""
+    if node["type"] == "literal":
+        return all(type(choice) is str for choice in node["expected"])
+    config = node.get("config", {})
+    is_open = config.get("from_attributes") or config.get("extra_fields_behavior") == "allow"
+    return node["type"] in _PLAIN and not is_open
 
 
 def _member(node: Node, name: str) -> Node | None:

@@ -45,8 +45,13 @@ class Format(ABC):
         self.hidden_names = frozenset(name for shape in self.shapes() for name in shape.hidden)
 
     @abstractmethod
-    def validate(self, raw: bytes, path: Path, strict: bool) -> tuple[Any, list[Problem]]:
-        """Make a fresh value of JSON text, or say why it does not fit."""
+    def validate(
+        self, raw: bytes, path: Path, strict: bool, data: Any = None
+    ) -> tuple[Any, list[Problem]]:
+        """Make a fresh value of JSON text, or say why it does not fit.
+
+        Passing its parsed `data` too may save time.
+        """
 
     @abstractmethod
     def judge(self, value: Any, original: Original | None, path: Path = ()) -> list[Problem]:

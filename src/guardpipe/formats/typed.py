@@ -13,7 +13,7 @@ from pydantic_core import SchemaError, SchemaSerializer, SchemaValidator, Valida
 
 from guardpipe import pointers
 from guardpipe.errors import UsageError
-from guardpipe.formats.core_schemas import CoreSchema, Node, is_all_json, reads_raw_input
+from guardpipe.formats.core_schemas import CoreSchema, Node, is_all_json, is_plain, reads_raw_input
 from guardpipe.formats.format import Format
 from guardpipe.formats.pardons import Original
 from guardpipe.formats.revalidation import Revalidator
@@ -91,14 +91,20 @@ class TypedFormat(Format):
             self._require_guardable(node)
         self.exact = not any(map(reads_raw_input, core.nodes))
         self._is_all_json = all(map(is_all_json, core.nodes))
+        self._is_plain = all(map(is_plain, core.nodes))
         self._validators: dict[Path, Any] = {(): self._adapter.validator}
         self._revalidators: dict[Path, Revalidator] = {}
 
-    def validate(self, raw: bytes, path: Path, strict: bool) -> tuple[Any, list[Problem]]:
+    def validate(
+        self, raw: bytes, path: Path, strict: bool, data: Any = None
+    ) -> tuple[Any, list[Problem]]:
         if path not in self._validators:
             self._validators[path] = SchemaValidator(*self._part(path))
+        validator = self._validators[path]
         try:
-            return self._validators[path].validate_json(raw, strict=strict or None), []
+            if data is not None and strict and self._is_plain:
+                return validator.validate_python(data, strict=True), []
+            return validator.validate_json(raw, strict=strict or None), []
         except ValidationError as error:
             return None, _problems(error, jiter.from_json(raw), self.shape.at(path))
 

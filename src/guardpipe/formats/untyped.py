@@ -39,7 +39,9 @@ class SchemaFormat(Format):
                         "Give it one, or make it optional: the model never writes it."
                     )
 
-    def validate(self, raw: bytes, path: Path, strict: bool) -> tuple[Any, list[Problem]]:
+    def validate(
+        self, raw: bytes, path: Path, strict: bool, data: Any = None
+    ) -> tuple[Any, list[Problem]]:
         value = jiter.from_json(raw)
         return value, self._problems(value, path)
 

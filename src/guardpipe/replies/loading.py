@@ -44,7 +44,7 @@ def load(
     mendings = [Mending(rule) for rule in decoded.mendings]
     raw = decoded.raw
     if raw and form.exact and holder is None and not _may_hold(raw, form.hidden_names):
-        value, problems = form.validate(raw, path, strict=True)
+        value, problems = form.validate(raw, path, strict=True, data=decoded.data)
         if not problems:
             return Loaded(value, decoded.data, [], mendings)
 
