@@ -6,11 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from guardpipe import pointers
 from guardpipe.formats.schemas import Schema
 from guardpipe.pipeline.draft import Draft, overlaid
 from guardpipe.pipeline.entries import PartSchemas, Wanted, list_schema, read_entry
-from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot
+from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot, slot_pointer
 from guardpipe.pointers import Path
 from guardpipe.replies.pieces import Piece
 from guardpipe.replies.syntax import Decoded, same
@@ -26,10 +25,6 @@ class Misplaced(Exception):
 
     def __init__(self, slot: Slot, message: str) -> None:
         self.problem = Problem(message, slot_pointer(slot), "missing_item")
-
-
-def slot_pointer(slot: Slot) -> str:
-    return pointers.join((*slot[0], slot[1]))
 
 
 class Ask(ABC):

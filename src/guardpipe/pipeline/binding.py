@@ -40,13 +40,10 @@ class Function:
     def call(self, budget: Budget, *args: Any) -> Flow[Any]:
         if self._is_async:
             return (yield Call(self._acall, args, True, budget))
-        returned = yield Call(self._call, args, False, budget)
+        returned = yield Call(self.function, args, False, budget)
         if _is_pending(returned):
             return (yield Call(self._finish, (returned,), True, budget))
         return returned
-
-    def _call(self, *args: Any) -> Any:
-        return self.function(*args)
 
     async def _acall(self, *args: Any) -> Any:
         return await self._finish(self.function(*args))
@@ -106,24 +103,14 @@ class Rule(ContextFunction):
             if "array" not in (form.shape.at(path).types or ()):
                 raise UsageError(f"{user} has the path {given.path!r}, which is not a list.")
             self.path, self.attributes = (*path, "*"), (*attributes, "*")
-        self._template = pointers.join(self.path).replace("%", "%%").replace("/*", "/%s")
+        self._template = pointers.join(
+            "%s" if name == "*" else name.replace("%", "%%") for name in self.path
+        )
         self._wildcards = [index for index, name in enumerate(self.path) if name == "*"]
 
-    def apply_to_all(self, budget: Budget, values: list[Any], context: Any) -> Flow[list[Timed]]:
-        """Apply a check to each value in turn. A sync one does them all in one call."""
-        extra = (context,) if self.takes_context else ()
-        timed: list[Timed] = []
-        if self._is_async:
-            for value in values:
-                start = perf_counter()
-                returned = yield from self.call(budget, value, *extra)
-                timed.append((returned, perf_counter() - start))
-            return timed
-        timed += yield Call(self._call_all, (budget, values, extra), False, budget)
-        for index, (returned, seconds) in enumerate(timed):
-            if returned is not None and _is_pending(returned):
-                timed[index] = (yield Call(self._finish, (returned,), True, budget)), seconds
-        return timed
+    def reaches(self, items: Path) -> bool:
+        """Whether it applies to these items, or to something within them."""
+        return self.path[: len(items)] == items
 
     def pointer(self, parts: Parts) -> str:
         """Name a place that `find` gave for `attributes`."""
@@ -132,19 +119,42 @@ class Rule(ContextFunction):
         keys = [parts[index] for index in self._wildcards]
         return self._template % tuple(k if type(k) is int else pointers.join([k])[1:] for k in keys)
 
-    def _call(self, *args: Any) -> Any:
-        returned = self.function(*args)
-        # A generator does its work when it is read, which has to be here and not in the flow.
-        return (
-            list(returned) if self.kind == "check" and hasattr(returned, "__next__") else returned
-        )
+
+class CheckRule(Rule):
+    """A check, which may give its reasons one by one, from a generator of either kind."""
+
+    def __init__(self, given: Any, form: Format) -> None:
+        super().__init__(given, "check", form)
+
+    def apply(self, budget: Budget, value: Any, context: Any) -> Flow[Any]:
+        [(reasons, _)] = yield from self.apply_to_all(budget, [value], context)
+        return reasons
+
+    def apply_to_all(self, budget: Budget, values: list[Any], context: Any) -> Flow[list[Timed]]:
+        """Apply the check to each value in turn. A sync one does them all in one call."""
+        extra = (context,) if self.takes_context else ()
+        timed: list[Timed] = []
+        if self._is_async:
+            for value in values:
+                start = perf_counter()
+                returned = yield from self.call(budget, value, *extra)
+                timed.append((returned, perf_counter() - start))
+            return timed
+        timed = yield Call(self._call_all, (budget, values, extra), False, budget)
+        for index, (returned, seconds) in enumerate(timed):
+            if returned is not None and _is_pending(returned):
+                timed[index] = (yield Call(self._finish, (returned,), True, budget)), seconds
+        return timed
 
     def _call_all(self, budget: Budget, values: list[Any], extra: tuple[Any, ...]) -> list[Timed]:
         timed = []
         start = perf_counter()
         for value in values:
             budget.require_time()
-            returned = self._call(value, *extra)
+            returned = self.function(value, *extra)
+            # A generator does its work when it is read, which has to be here and not in the flow.
+            if returned is not None and hasattr(returned, "__next__"):
+                returned = list(returned)
             end = perf_counter()
             timed.append((returned, end - start))
             start = end

@@ -23,7 +23,7 @@ from guardpipe.pipeline.entries import PartSchemas
 from guardpipe.pipeline.feedback import Prompt
 from guardpipe.pipeline.guard import Verdict
 from guardpipe.pipeline.patch import Base, Patch, Unmergeable, shown
-from guardpipe.pipeline.rulebook import Slot
+from guardpipe.pipeline.rulebook import Slot, slot_pointer
 from guardpipe.pipeline.run import Run
 from guardpipe.replies.loading import load
 from guardpipe.replies.pieces import Piece, Splitter
@@ -297,7 +297,7 @@ def _replaced(removal: Removal, changes: Changes) -> bool:
 def _write_again(kept: dict[Slot, Any]) -> str:
     if not kept:
         return "None of that was applied. Write all the changes again, and mend these problems too."
-    places = ", ".join(pointers.join((*path, index)) for path, index in kept)
+    places = ", ".join(map(slot_pointer, kept))
     return f"Your items at {places} are kept. Write all the other changes again, corrected."
 
 

@@ -10,10 +10,10 @@ from guardpipe import pointers
 from guardpipe.errors import UsageError
 from guardpipe.formats.pardons import Original
 from guardpipe.formats.values import Parts, find, update
-from guardpipe.pipeline.binding import Rule
+from guardpipe.pipeline.binding import CheckRule, Rule
 from guardpipe.pipeline.budget import Budget
 from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.rulebook import Rulebook, Slot
+from guardpipe.pipeline.rulebook import Rulebook, Slot, slot_pointer
 from guardpipe.pointers import Path
 from guardpipe.results import Firing, Kind, Outcome, Problem
 from guardpipe.rules import Settled
@@ -29,9 +29,18 @@ class Verdict(NamedTuple):
 class _Scope(NamedTuple):
     """What the rules are run on: the whole value less its `done` items, or the one item `at`."""
 
-    path: Path = ()
     at: Parts = ()
     done: Collection[Parts] = ()
+
+    def inside(self, rule: Rule) -> Path:
+        """The rule's path from here on."""
+        return rule.attributes[len(self.at) :]
+
+    def is_done(self, parts: Parts) -> bool:
+        return bool(self.done) and any(parts[: n + 1] in self.done for n in range(len(parts)))
+
+
+_EVERYTHING = _Scope()
 
 
 class Guard:
@@ -89,35 +98,38 @@ class Guard:
 
     def item(self, item: Any, slot: Slot, original: Original) -> Flow[Verdict]:
         """Run the item rules on one validated item."""
-        path, index = slot
-        scope = _Scope((*path, "*"), (*self.book.lists[path], index))
-        steps = [rule for rule in self.book.item_steps if _reaches(rule, scope.path)]
+        book, (path, index) = self.book, slot
+        items, scope = (*path, "*"), _Scope((*book.lists[path], index))
+        steps = [rule for rule in book.item_steps if rule.reaches(items)]
         item, problems = yield from self._settle(steps, item, scope)
-        if steps and (unfit := self.form.judge(item, original, scope.path)):
-            at = pointers.join((*path, index))
-            return Verdict(item, problems + self.refuse("schema", unfit, at))
-        checks = [rule for rule in self.book.item_checks if _reaches(rule, scope.path)]
+        if steps and (unfit := self.form.judge(item, original, items)):
+            return Verdict(item, problems + self.refuse("schema", unfit, slot_pointer(slot)))
+        checks = [rule for rule in book.item_checks if rule.reaches(items)]
         return Verdict(item, problems + (yield from self._check(checks, item, scope)))
 
     def whole(self, value: Any, original: Original, done: Collection[Slot] = ()) -> Flow[Verdict]:
         """Run every rule on a validated value, whose `done` items have passed `item` already."""
         book = self.book
-        scope = _Scope(done={(*book.lists[path], index) for path, index in done})
-        value, problems = yield from self._settle(book.item_steps, value, scope)
-        if book.item_steps and (unfit := self._judge_after_item_steps(value, original)):
-            return Verdict(value, problems + self.refuse("schema", unfit))
-        problems += yield from self._check(book.item_checks, value, scope)
+        scope = _Scope(done={(*book.lists[p], index) for p, index in done}) if done else _EVERYTHING
+        problems: list[Problem] = []
+        if book.item_steps:
+            value, problems = yield from self._settle(book.item_steps, value, scope)
+            if unfit := self._judge_after_item_steps(value, original):
+                return Verdict(value, problems + self.refuse("schema", unfit))
+        if book.item_checks:
+            problems += yield from self._check(book.item_checks, value, scope)
         if book.whole_steps:
             # As when streamed, a whole-value step never meets an item that was refused.
             if problems:
                 return Verdict(value, problems)
             before = self.form.snapshot(value) if book.item_checks else None
-            value, problems = yield from self._settle(book.whole_steps, value, _Scope())
+            value, problems = yield from self._settle(book.whole_steps, value, _EVERYTHING)
             if unfit := self.form.judge(value, original):
                 return Verdict(value, problems + self.refuse("schema", unfit))
             if book.item_checks and self.form.snapshot(value) != before:
-                problems += yield from self._check(book.item_checks, value, _Scope(), again=True)
-        problems += yield from self._check(book.whole_checks, value, _Scope())
+                problems += yield from self._check(book.item_checks, value, _EVERYTHING, again=True)
+        if book.whole_checks:
+            problems += yield from self._check(book.whole_checks, value, _EVERYTHING)
         return Verdict(value, problems)
 
     def _judge_after_item_steps(self, value: Any, original: Original) -> list[Problem]:
@@ -130,10 +142,10 @@ class Guard:
     def _settle(self, steps: list[Rule], root: Any, scope: _Scope) -> Flow[Verdict]:
         problems: list[Problem] = []
         for step in steps:
-            path = step.attributes[len(scope.path) :]
+            path = scope.inside(step)
             settled = []
-            for parts, value in list(find(root, path, scope.at)):
-                if not _is_done(parts, scope):
+            for parts, value in find(root, path, scope.at):
+                if not scope.is_done(parts):
                     value = yield from self._step(step, value, step.pointer(parts), problems)
                 settled.append(value)
             settled.reverse()
@@ -161,14 +173,14 @@ class Guard:
         return "filled" if self.form.only_filled(before, after, path) else "changed"
 
     def _check(
-        self, checks: list[Rule], root: Any, scope: _Scope, again: bool = False
+        self, checks: list[CheckRule], root: Any, scope: _Scope, again: bool = False
     ) -> Flow[list[Problem]]:
         problems: list[Problem] = []
         before = None
         for check in checks:
-            targets = list(find(root, check.attributes[len(scope.path) :], scope.at))
+            targets = find(root, scope.inside(check), scope.at)
             if scope.done:
-                targets = [target for target in targets if not _is_done(target[0], scope)]
+                targets = [target for target in targets if not scope.is_done(target[0])]
             if not targets:
                 continue
             if before is None:
@@ -177,7 +189,11 @@ class Guard:
             verdicts = yield from check.apply_to_all(self.budget, values, self.context)
             for (parts, _), (reasons, seconds) in zip(targets, verdicts, strict=True):
                 at = check.pointer(parts)
-                if reasons not in (None, []) and (refusals := self._problems(check, reasons, at)):
+                if (
+                    reasons is not None
+                    and reasons != []
+                    and (refusals := self._problems(check, reasons, at))
+                ):
                     problems += refusals
                     reason = self._reason(refusals)
                     self.fire(check.name, "check", "refused", at, seconds=seconds, reason=reason)
@@ -213,11 +229,3 @@ class Guard:
 
     def _reason(self, problems: list[Problem]) -> str:
         return " ".join(problem.message for problem in problems[: self.book.limits.problems])
-
-
-def _reaches(rule: Rule, path: Path) -> bool:
-    return rule.path[: len(path)] == path
-
-
-def _is_done(parts: Parts, scope: _Scope) -> bool:
-    return bool(scope.done) and any(parts[: n + 1] in scope.done for n in range(len(parts)))

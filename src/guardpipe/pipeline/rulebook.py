@@ -13,12 +13,16 @@ from guardpipe.formats.format import Narrowing
 from guardpipe.formats.guide import field_guide
 from guardpipe.formats.schemas import Schema
 from guardpipe.limits import Limits
-from guardpipe.pipeline.binding import NO_CONTEXT, RepairRule, Rule
+from guardpipe.pipeline.binding import NO_CONTEXT, CheckRule, RepairRule, Rule
 from guardpipe.pointers import Path
 from guardpipe.results import Log
 
 Slot = tuple[Path, int]
 """An item of an outermost list: the list's path, and the index."""
+
+
+def slot_pointer(slot: Slot) -> str:
+    return pointers.join((*slot[0], slot[1]))
 
 
 class Instructions:
@@ -63,7 +67,7 @@ class Rulebook:
         )
         self.retries, self.narrow, self.limits, self.log = retries, narrow, limits, log
         self.steps = [Rule(step, "step", form) for step in steps]
-        self.checks = [Rule(check, "check", form) for check in checks]
+        self.checks = [CheckRule(check, form) for check in checks]
         self.repairs = [RepairRule(repair, form) for repair in repairs]
         self.item_steps = [rule for rule in self.steps if rule.path]
         self.item_checks = [rule for rule in self.checks if rule.path]
@@ -109,7 +113,7 @@ class Rulebook:
     def _unnarrowed(self) -> Instructions:
         return Instructions(self.form.shown, self.form.for_model(self.form.shown))
 
-    def _lists_under(self, rules: list[Rule]) -> list[Path]:
+    def _lists_under(self, rules: Sequence[Rule]) -> list[Path]:
         if not rules:
             return []
-        return [p for p in self.lists if any(r.path[: len(p) + 1] == (*p, "*") for r in rules)]
+        return [p for p in self.lists if any(r.reaches((*p, "*")) for r in rules)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from guardpipe.errors import UsageError
@@ -113,7 +113,7 @@ class _Trial:
         _require_same(once, twice, f"{step} is not idempotent")
         return once
 
-    def _check(self, checks: list[Rule], value: Any) -> None:
+    def _check(self, checks: Sequence[Rule], value: Any) -> None:
         for check in checks:
             for _, part in find(value, check.attributes):
                 judged = copy.deepcopy(part)
