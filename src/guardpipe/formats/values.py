@@ -23,10 +23,10 @@ _ATOMS = frozenset({str, int, float, bool, type(None)})
 def child(value: Any, name: str | int) -> Any:
     """Return a field, by its name or alias, or an item. Raises `LookupError` if there is none."""
     value = _unwrap(value)
-    if isinstance(value, Mapping):
-        return value[key_named(value, name)]
     if (attribute := _attribute(value, name)) is not None:
         return getattr(value, attribute)
+    if isinstance(value, Mapping):
+        return value[key_named(value, name)]
     if isinstance(value, _LISTS) and str(name).isdecimal():
         return (value if isinstance(value, list | tuple) else list(value))[int(name)]
     raise KeyError(name)
@@ -142,8 +142,9 @@ def _unwrap(value: Any) -> Any:
 
 
 def _attribute(value: Any, name: str | int) -> str | None:
-    extra = getattr(value, "__pydantic_extra__", None) or ()
-    return _attributes(value.__class__).get(str(name), str(name) if name in extra else None)
+    if attribute := _attributes(value.__class__).get(str(name)):
+        return attribute
+    return str(name) if name in (getattr(value, "__pydantic_extra__", None) or ()) else None
 
 
 @lru_cache(maxsize=1024)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
 from contextvars import ContextVar
 from time import monotonic
 
@@ -64,7 +63,8 @@ class Budget:
             raise self.out_of_time()
 
     def tokens_left(self) -> float:
-        return min(budget.limits.tokens - budget.usage.total_tokens for budget in self._chain())
+        own = self.limits.tokens - self.usage.total_tokens
+        return min(own, self.outer.tokens_left()) if self.outer else own
 
     def out_of_time(self) -> LimitReached:
         seconds = min(self._chain(), key=lambda budget: budget._deadline)._seconds
@@ -105,12 +105,5 @@ class Budget:
         endings = {budget._ending for budget in self._chain()}
         return "closed" in endings and "abandoned" not in endings
 
-    def _chain(self) -> Iterator[Budget]:
-        budget: Budget | None = self
-        while budget:
-            yield budget
-            budget = budget.outer
-
-
-def byte_size(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+    def _chain(self) -> tuple[Budget, ...]:
+        return (self, *self.outer._chain()) if self.outer else (self,)

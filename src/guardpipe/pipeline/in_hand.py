@@ -10,7 +10,6 @@ import jiter
 from guardpipe.errors import UsageError
 from guardpipe.formats import Format
 from guardpipe.pipeline import reading
-from guardpipe.pipeline.budget import byte_size
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.guard import Verdict
 from guardpipe.pipeline.run import Run
@@ -24,7 +23,7 @@ def parse(run: Run, text: str, finished: bool) -> Flow[Verdict]:
     if not isinstance(text, str):
         raise UsageError(f"parse takes a str, not {type(text).__name__}. For a value, use verify.")
     limit = run.book.limits.reply_bytes
-    if len(text) > limit or byte_size(text) > limit:
+    if len(text) > limit or _byte_size(text) > limit:
         raise run.budget.too_large()
     run.draft = text
     if not finished:
@@ -53,6 +52,10 @@ def adopt(form: Format, given: Any) -> Verdict:
     except RecursionError:
         return Verdict(None, [_TOO_DEEP])
     return Verdict(*form.validate(raw, (), strict=True)) if raw else Verdict(None, problems)
+
+
+def _byte_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
 
 
 def _as_json(value: Any) -> bytes | None:

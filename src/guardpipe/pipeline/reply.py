@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 import threading
 from collections.abc import Mapping, Sequence
@@ -10,11 +9,9 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from attrs import evolve
-
 from guardpipe.errors import ModelError, UsageError
 from guardpipe.models.protocol import Finish, Message, ReplyTooLarge, Request
-from guardpipe.pipeline.budget import Budget, LimitReached, byte_size
+from guardpipe.pipeline.budget import Budget, LimitReached
 from guardpipe.pipeline.driver import Call, Flow
 from guardpipe.pipeline.feedback import text_of
 from guardpipe.pipeline.run import Run
@@ -43,7 +40,7 @@ class Reply:
         splitter: Splitter | None,
     ) -> None:
         budget = run.budget
-        self._input_tokens = _tokens(sum(len(text_of(message)) for message in messages))
+        self._input_tokens = estimated_tokens(sum(len(text_of(message)) for message in messages))
         tokens_left = budget.tokens_left() - self._input_tokens
         if tokens_left <= 0:
             raise budget.out_of_tokens()
@@ -65,18 +62,18 @@ class Reply:
         self._most_bytes = min(budget.limits.reply_bytes, tokens_left * _CHARACTERS_PER_TOKEN)
         self._deadline = monotonic() + budget.seconds_left()
         self._stream: Any = None
-        self._written = io.StringIO(newline="")
-        self._size = 0
+        self._written = bytearray()
         self._is_stopped = False
         self._reading = threading.Lock()
 
     @property
     def text(self) -> str:
-        text = self._written.getvalue()
-        if text.isascii():
-            return text
-        # A provider may send the two halves of a surrogate pair in separate chunks.
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        try:
+            return self._written.decode()
+        except UnicodeDecodeError:
+            # A provider may send the two halves of a surrogate pair in separate chunks.
+            halves = self._written.decode(errors="surrogatepass")
+            return halves.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
     def pull(self) -> Flow[None]:
         """Read on until the splitter has a piece, or the reply is over."""
@@ -94,9 +91,7 @@ class Reply:
     def close(self) -> Flow[None]:
         """Stop the model if it is still writing, and charge the run for the call."""
         self._is_stopped = True
-        usage = self.finish.usage or Usage(self._input_tokens, _tokens(self._size), estimated=True)
-        retry_tokens = usage.total_tokens if self._run.attempt > 1 else 0
-        self._run.charge(evolve(usage, calls=1, retry_tokens=retry_tokens))
+        self._run.charge(self._usage())
         if self.is_over or self._stream is None:
             return
         budget = Budget(self._run.budget.limits, None, _CLOSING_SECONDS)
@@ -144,21 +139,27 @@ class Reply:
                 raise UsageError(f"A model yields str chunks and a Finish, not {kind}.")
             self.finish = part
             return False
-        self._size += len(part) if part.isascii() else byte_size(part)
-        if self._size > self._most_bytes or monotonic() > self._deadline:
+        self._written += part.encode(errors="surrogatepass")
+        if len(self._written) > self._most_bytes or monotonic() > self._deadline:
             raise self._limit_reached()
-        self._written.write(part)
         if self._splitter is None:
             return False
         self._splitter.feed(part)
         return bool(self._splitter.pieces)
 
     def _limit_reached(self) -> LimitReached:
-        budget = self._run.budget
-        if self._size > budget.limits.reply_bytes:
+        budget, size = self._run.budget, len(self._written)
+        if size > budget.limits.reply_bytes:
             return budget.too_large()
-        return budget.out_of_tokens() if self._size > self._most_bytes else budget.out_of_time()
+        return budget.out_of_tokens() if size > self._most_bytes else budget.out_of_time()
+
+    def _usage(self) -> Usage:
+        used = self.finish.usage or Usage(
+            self._input_tokens, estimated_tokens(len(self._written)), estimated=True
+        )
+        retry_tokens = used.total_tokens if self._run.attempt > 1 else 0
+        return Usage(used.input_tokens, used.output_tokens, 1, retry_tokens, used.estimated)
 
 
-def _tokens(characters: int) -> int:
+def estimated_tokens(characters: int) -> int:
     return math.ceil(characters / _CHARACTERS_PER_TOKEN)

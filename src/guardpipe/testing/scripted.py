@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from guardpipe.errors import UsageError
 from guardpipe.models.protocol import Finish, FinishReason, Request
-from guardpipe.pipeline.reply import _tokens
+from guardpipe.pipeline.reply import estimated_tokens
 from guardpipe.results import Usage
 
 
@@ -117,7 +117,9 @@ class ScriptedModel:
             raise reply.error
         if reply.finish is not None:
             prompt = sum(len(str(message.get("content", ""))) for message in request.messages)
-            usage = reply.usage or Usage(_tokens(prompt), _tokens(sum(map(len, chunks))))
+            usage = reply.usage or Usage(
+                estimated_tokens(prompt), estimated_tokens(sum(map(len, chunks)))
+            )
             yield Finish(reply.finish, usage, reply.detail)
 
     def _next_reply(self, request: Request) -> Reply:
