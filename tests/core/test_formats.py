@@ -596,3 +596,42 @@ def test_a_field_is_read_the_same_whatever_other_fields_its_type_has(data):
     assert [f.rule for f in plain.firings] == [f.rule for f in dated.firings]
     if plain.ok:
         assert repr(plain.value.model_dump()) == repr(dated.value.model_dump(exclude={"day"}))
+
+
+class Twig(BaseModel):
+    name: str
+    _branch: Any = None
+
+
+class Branch(BaseModel):
+    twigs: list[Twig]
+
+    @model_validator(mode="after")
+    def adopt(self):
+        for twig in self.twigs:
+            twig._branch = self
+        return self
+
+
+def test_an_item_may_point_back_to_its_holder_in_a_private_attribute():
+    def capitalise(twig):
+        twig.name = twig.name.upper()
+        return twig
+
+    pipeline = Pipeline(Branch, steps=[each("twigs", capitalise)], checks=[lambda branch: None])
+
+    value = pipeline.parse('{"twigs": [{"name": "a"}, {"name": "b"}]}').value
+
+    assert [twig.name for twig in value.twigs] == ["A", "B"]
+
+
+def test_a_repair_is_kept_though_its_json_is_the_same():
+    class Event(BaseModel):
+        when: str | datetime.date
+
+    def as_date(event):
+        return Event(when=datetime.date.fromisoformat(event.when))
+
+    result = Pipeline(Event, repairs=[as_date]).parse('{"when": "2027-01-02"}')
+
+    assert result.value.when == datetime.date(2027, 1, 2)

@@ -93,7 +93,7 @@ def is_all_json(node: Node) -> bool:
     hides = ("serialization", "serialization_exclude", "serialization_exclude_if", "post_init")
     extra = node.get("config", {}).get("extra_fields_behavior") == "allow"
     untyped = node["type"] in ("any", "is-instance", "function-plain", "generator", "bytes")
-    return not (untyped or extra or node.get("computed_fields") or any(map(node.get, hides)))
+    return not (untyped or extra or any(map(node.get, hides)))
 
 
 def is_plain(node: Node) -> bool:

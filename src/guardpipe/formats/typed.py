@@ -182,7 +182,9 @@ class TypedFormat(Format):
     def _fast_snapshot(self, value: Any) -> bytes | None:
         if not self._is_all_json:
             return None
-        return self._any.to_json(value, by_alias=False, warnings=False)
+        return self._any.to_json(
+            value, by_alias=False, exclude_computed_fields=True, warnings=False
+        )
 
     @cached_property
     def _any(self) -> SchemaSerializer:

@@ -7,7 +7,7 @@ import dataclasses
 from collections import deque
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -16,6 +16,7 @@ from guardpipe.pointers import Path
 
 Parts = tuple[str | int, ...]
 
+_UNSET = object()
 _LISTS = (list, tuple, set, frozenset, deque)
 _ATOMS = frozenset({str, int, float, bool, type(None)})
 
@@ -46,14 +47,18 @@ def key_named(mapping: Mapping[Any, Any], name: Any) -> Any:
 
 def children(value: Any) -> list[tuple[Any, Any]]:
     """List the fields of an object by attribute name, or the items of a list by index."""
-    value = _unwrap(value)
-    if isinstance(value, _LISTS):
+    kind = _kind(value.__class__)
+    if kind == "root":
+        return children(value.root)
+    if kind == "list":
         return list(enumerate(value))
-    if isinstance(value, Mapping):
+    if kind == "mapping":
         return list(value.items())
-    names = dict.fromkeys(_attributes(value.__class__).values())
-    fields = [(name, getattr(value, name)) for name in names if hasattr(value, name)]
-    return fields + list((getattr(value, "__pydantic_extra__", None) or {}).items())
+    names = _field_names(value.__class__)
+    fields = [(name, got) for name in names if (got := getattr(value, name, _UNSET)) is not _UNSET]
+    if extra := getattr(value, "__pydantic_extra__", None):
+        fields += extra.items()
+    return fields
 
 
 def with_child(value: Any, name: str | int, new: Any) -> Any:
@@ -111,21 +116,43 @@ def plain(value: Any) -> Any:
 
     Unlike JSON, the copy holds secrets, excluded fields and private attributes.
     """
-    if type(value) in _ATOMS:
+    cls = value.__class__
+    if cls in _ATOMS:
         return value
-    value = _unwrap(value)
-    if hasattr(value, "get_secret_value"):
-        return ("secret", plain(value.get_secret_value()))
-    if isinstance(value, _LISTS):
+    kind = _kind(cls)
+    if kind == "root":
+        return plain(value.root)
+    if kind == "list":
         return [plain(item) for item in value]
-    if isinstance(value, Mapping | BaseModel) or _attributes(value.__class__):
-        private = getattr(value, "__pydantic_private__", None) or {}
-        return {name: plain(field) for name, field in [*children(value), *private.items()]}
-    if value.__class__.__eq__ is object.__eq__ and not hasattr(value.__class__, "__members__"):
+    if kind in ("mapping", "record"):
+        fields = children(value)
+        if private := getattr(value, "__pydantic_private__", None):
+            # Another model there is a link, often back to this one's holder.
+            fields += [pair for pair in private.items() if not isinstance(pair[1], BaseModel)]
+        return {name: part if type(part) in _ATOMS else plain(part) for name, part in fields}
+    if kind == "secret":
+        return ("secret", plain(value.get_secret_value()))
+    if kind == "opaque":
         # A copy would never be equal, and what it holds may be a lock or a connection.
-        return repr((value.__class__, getattr(value, "__dict__", None)))
+        return repr((cls, getattr(value, "__dict__", None)))
     # Equal values can still read differently, as one moment does in two time zones.
-    return repr(value), value if value.__class__.__hash__ else copy.deepcopy(value)
+    return repr(value), value if cls.__hash__ else copy.deepcopy(value)
+
+
+@lru_cache(maxsize=1024)
+def _kind(cls: Any) -> Literal["root", "secret", "list", "mapping", "record", "opaque", "other"]:
+    if getattr(cls, "__pydantic_root_model__", False):
+        return "root"
+    if hasattr(cls, "get_secret_value"):
+        return "secret"
+    if issubclass(cls, _LISTS):
+        return "list"
+    if issubclass(cls, Mapping):
+        return "mapping"
+    if issubclass(cls, BaseModel) or _attributes(cls):
+        return "record"
+    is_opaque = cls.__eq__ is object.__eq__ and not hasattr(cls, "__members__")
+    return "opaque" if is_opaque else "other"
 
 
 def _matching(value: Any, name: str) -> list[tuple[Any, Any]]:
@@ -138,7 +165,7 @@ def _matching(value: Any, name: str) -> list[tuple[Any, Any]]:
 
 
 def _unwrap(value: Any) -> Any:
-    return value.root if getattr(value.__class__, "__pydantic_root_model__", False) else value
+    return value.root if _kind(value.__class__) == "root" else value
 
 
 def _attribute(value: Any, name: str | int) -> str | None:
@@ -161,6 +188,11 @@ def _attributes(cls: type) -> dict[str, str]:
     if dataclasses.is_dataclass(cls):
         return {field.name: field.name for field in dataclasses.fields(cls)}
     return {name: name for name in getattr(cls, "_fields", ())}
+
+
+@lru_cache(maxsize=1024)
+def _field_names(cls: type) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_attributes(cls).values()))
 
 
 def _with_attributes(value: Any, new: Mapping[str, Any]) -> Any:

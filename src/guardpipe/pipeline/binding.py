@@ -140,7 +140,7 @@ class CheckRule(Rule):
                 returned = yield from self.call(budget, value, *extra)
                 timed.append((returned, perf_counter() - start))
             return timed
-        timed = yield Call(self._call_all, (budget, values, extra), False, budget)
+        timed += yield Call(self._call_all, (budget, values, extra), False, budget)
         for index, (returned, seconds) in enumerate(timed):
             if returned is not None and _is_pending(returned):
                 timed[index] = (yield Call(self._finish, (returned,), True, budget)), seconds

@@ -87,7 +87,8 @@ class Guard:
         The trial's firings are kept apart, so that they do not count against the model.
         """
         old = self.form.snapshot(before)
-        if type(after) is type(before) and type(old) is bytes and self.form.snapshot(after) == old:
+        # Either test alone misses something: true is equal to 1, and a date's JSON is a string's.
+        if type(old) is bytes and self.form.snapshot(after) == old and after == before:
             return Verdict(before, []), []
         trial = Guard(self.book, self.context, budget)
         trial.attempt = self.attempt

@@ -75,7 +75,9 @@ def decode_strict(text: str, nesting: int) -> Decoded | None:
     """Parse strict JSON, or return `None` if the text is something else."""
     raw = text.encode(errors="surrogatepass")
     try:
-        data = jiter.from_json(raw, allow_inf_nan=False, catch_duplicate_keys=True)
+        data = jiter.from_json(
+            raw, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys"
+        )
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep(nesting) from None
