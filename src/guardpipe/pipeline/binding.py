@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncIterable, Callable
-from functools import partial
+from collections.abc import Callable
+from functools import lru_cache, partial
 from time import perf_counter
 from typing import Any
 
@@ -49,7 +49,7 @@ class Function:
         return await self._finish(self.function(*args))
 
     async def _finish(self, returned: Any) -> Any:
-        return await returned if inspect.isawaitable(returned) else returned
+        return await returned if hasattr(returned, "__await__") else returned
 
 
 class ContextFunction(Function):
@@ -103,6 +103,8 @@ class Rule(ContextFunction):
             if "array" not in (form.shape.at(path).types or ()):
                 raise UsageError(f"{user} has the path {given.path!r}, which is not a list.")
             self.path, self.attributes = (*path, "*"), (*attributes, "*")
+        # Every run names the same few places.
+        self.pointer = lru_cache(maxsize=256)(self._pointer)
         self._template = pointers.join(
             "%s" if name == "*" else name.replace("%", "%%") for name in self.path
         )
@@ -112,10 +114,8 @@ class Rule(ContextFunction):
         """Whether it applies to these items, or to something within them."""
         return self.path[: len(items)] == items
 
-    def pointer(self, parts: Parts) -> str:
+    def _pointer(self, parts: Parts) -> str:
         """Name a place that `find` gave for `attributes`."""
-        if len(self._wildcards) == 1 and type(parts[-1]) is int:
-            return self._template % parts[-1]
         keys = [parts[index] for index in self._wildcards]
         return self._template % tuple(k if type(k) is int else pointers.join([k])[1:] for k in keys)
 
@@ -131,16 +131,10 @@ class CheckRule(Rule):
         return reasons
 
     def apply_to_all(self, budget: Budget, values: list[Any], context: Any) -> Flow[list[Timed]]:
-        """Apply the check to each value in turn. A sync one does them all in one call."""
-        extra = (context,) if self.takes_context else ()
-        timed: list[Timed] = []
-        if self._is_async:
-            for value in values:
-                start = perf_counter()
-                returned = yield from self.call(budget, value, *extra)
-                timed.append((returned, perf_counter() - start))
-            return timed
-        timed += yield Call(self._call_all, (budget, values, extra), False, budget)
+        """Apply the check to each value in turn, all in one call."""
+        arguments = budget, values, (context,) if self.takes_context else ()
+        call_all = self._acall_all if self._is_async else self._call_all
+        timed: list[Timed] = yield Call(call_all, arguments, self._is_async, budget)
         for index, (returned, seconds) in enumerate(timed):
             if returned is not None and _is_pending(returned):
                 timed[index] = (yield Call(self._finish, (returned,), True, budget)), seconds
@@ -160,9 +154,21 @@ class CheckRule(Rule):
             start = end
         return timed
 
+    async def _acall_all(
+        self, budget: Budget, values: list[Any], extra: tuple[Any, ...]
+    ) -> list[Timed]:
+        timed = []
+        for value in values:
+            budget.require_time()
+            start = perf_counter()
+            returned = await self._finish(self.function(value, *extra))
+            timed.append((returned, perf_counter() - start))
+        return timed
+
     async def _finish(self, returned: Any) -> Any:
-        returned = await super()._finish(returned)
-        return [r async for r in returned] if isinstance(returned, AsyncIterable) else returned
+        if hasattr(returned, "__await__"):
+            returned = await returned
+        return [r async for r in returned] if hasattr(returned, "__aiter__") else returned
 
 
 class RepairRule(Rule):

@@ -59,7 +59,7 @@ class Budget:
         return min(own, self.outer.seconds_left()) if self.outer else own
 
     def require_time(self) -> None:
-        if self.seconds_left() <= 0:
+        if self._deadline <= monotonic() or (self.outer and self.outer.seconds_left() <= 0):
             raise self.out_of_time()
 
     def tokens_left(self) -> float:

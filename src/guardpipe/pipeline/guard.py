@@ -41,6 +41,7 @@ class _Scope(NamedTuple):
 
 
 _EVERYTHING = _Scope()
+_NO_REASONS: tuple[Any, ...] = (None, [])
 
 
 class Guard:
@@ -59,8 +60,17 @@ class Guard:
         self.firings: list[Firing] = []
         self.veto: Callable[[Any], list[Problem]] | None = None
 
-    def fire(self, rule: str, kind: Kind, outcome: Outcome, at: str = "", **more: Any) -> None:
-        self.firings.append(Firing(rule, kind, outcome, self.attempt, at, **more))
+    def fire(
+        self,
+        rule: str,
+        kind: Kind,
+        outcome: Outcome,
+        at: str = "",
+        seconds: float = 0.0,
+        cause: str = "",
+        reason: str = "",
+    ) -> None:
+        self.firings.append(Firing(rule, kind, outcome, self.attempt, at, seconds, cause, reason))
 
     def refuse(self, kind: Kind, problems: list[Problem], at: str = "") -> list[Problem]:
         """Record one of the runner's own refusals, and return its problems placed under `at`."""
@@ -188,20 +198,15 @@ class Guard:
                 before = self.form.snapshot(root)
             values = [value for _, value in targets]
             verdicts = yield from check.apply_to_all(self.budget, values, self.context)
+            name, attempt, pointer, firings = check.name, self.attempt, check.pointer, self.firings
             for (parts, _), (reasons, seconds) in zip(targets, verdicts, strict=True):
-                at = check.pointer(parts)
-                if (
-                    reasons is not None
-                    and reasons != []
-                    and (refusals := self._problems(check, reasons, at))
-                ):
+                at = pointer(parts)
+                if reasons not in _NO_REASONS and (refusals := self._problems(check, reasons, at)):
                     problems += refusals
                     reason = self._reason(refusals)
-                    self.fire(check.name, "check", "refused", at, seconds=seconds, reason=reason)
+                    self.fire(name, "check", "refused", at, seconds=seconds, reason=reason)
                 elif not again:
-                    self.firings.append(
-                        Firing(check.name, "check", "passed", self.attempt, at, seconds)
-                    )
+                    firings.append(Firing(name, "check", "passed", attempt, at, seconds))
             if self.form.snapshot(root) != before:
                 raise UsageError(
                     f"{check} changed the value it was judging. "
