@@ -28,6 +28,7 @@ class Case(NamedTuple):
 CASES = {
     "call": Case("One call, 10 KB", "call"),
     "call-async": Case("One call, 10 KB, async", "call", True),
+    "call-threaded": Case("One call, 10 KB, async, with a sync check", "call_threaded", True),
     "call-each": Case("One call, 10 KB, that guardpipe streams for an `each` check", "call_each"),
     "stream": Case("A checked stream, 10 KB", "stream"),
     "stream-async": Case("A checked stream, 10 KB, async", "stream", True),
@@ -35,8 +36,11 @@ CASES = {
     "long-async": Case("A checked stream, 100 KB, async", "stream", True, days=10 * DAYS),
     "many": Case(f"{AT_ONCE} calls on {THREADS} threads", "call", calls=AT_ONCE),
     "many-async": Case(f"{AT_ONCE} calls at once, async", "call", True, calls=AT_ONCE),
+    "many-threaded": Case(
+        f"{AT_ONCE} calls at once, async, with a sync check", "call_threaded", True, calls=AT_ONCE
+    ),
     "parse": Case("A reply in hand, 10 KB", "parse"),
-    "parse-async": Case("A reply in hand, 10 KB, async", "parse", True),
+    "parse-async": Case("A reply in hand, 10 KB, async, with a sync check", "parse", True),
     "import": Case("Import, set up and parse one reply", "parse", is_first=True),
     "import-call": Case("Import, set up and make one call", "call", is_first=True),
 }

@@ -89,8 +89,9 @@ def _print_ratios(times: dict[str, Times]) -> None:
 
     tables.heading("guardpipe's time", "Measured", "Target")
     for name, target in {"call": 0.5, "stream": 0.3, "long": 0.3, "many": 0.6}.items():
-        for case in (name, f"{name}-async"):
-            ratio(f"{CASES[case].title} ÷ instructor's", case, case, "instructor", target)
+        for case in (name, f"{name}-async", f"{name}-threaded"):
+            if case in CASES:
+                ratio(f"{CASES[case].title} ÷ instructor's", case, case, "instructor", target)
     ratio("A stream of 100 KB ÷ one of 10 KB", "long", "stream", "guardpipe", 11)
     ratio("A stream of 100 KB ÷ one of 10 KB, async", "long-async", "stream-async", "guardpipe", 11)
     for case in ("parse", "parse-async"):

@@ -53,7 +53,8 @@ def _one_call(library: str, case: Case, text: str) -> Work | None:
     if case.verb == "stream" and hasattr(kind, "streamed_list"):
         text = text.replace("days", kind.streamed_list, 1)
     instance = kind(server.client(text, case.is_async or hasattr(kind, "needs_async_client")))
-    return getattr(instance, method, instance.call if method == "call_each" else None)
+    # What follows the underscore is a form of guardpipe's. The others do their usual call.
+    return getattr(instance, method, None) or getattr(instance, method.partition("_")[0], None)
 
 
 async def _await(call: Work, calls: int) -> list[Any]:

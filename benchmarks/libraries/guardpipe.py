@@ -2,6 +2,9 @@
 
 A check on `each` day makes `run` stream the reply, so that it can stop at a bad day. `call` checks
 the whole plan in one unstreamed request, as the peers do, and `call_each` shows the difference.
+
+`acall` has an `async def` check, which runs on the event loop as the peers' validators do. The other
+async forms have the sync check, which guardpipe moves to a thread so that it cannot block the loop.
 """
 
 from typing import Any
@@ -21,17 +24,25 @@ async def aparse(text: str) -> list[Day]:
     return (await BY_DAY.aparse(text)).value.days
 
 
+async def _no_day_overlaps(plan: Plan) -> str | None:
+    return no_day_overlaps(plan)
+
+
 class Library:
     def __init__(self, client: Any) -> None:
         from guardpipe.models import OpenAIModel
 
         self._model = OpenAIModel(MODEL, client)
         self._whole = Pipeline(Plan, checks=[no_day_overlaps])
+        self._on_loop = Pipeline(Plan, checks=[_no_day_overlaps])
 
     def call(self) -> list[Day]:
         return self._whole.run(self._model, PROMPT).value.days
 
     async def acall(self) -> list[Day]:
+        return (await self._on_loop.arun(self._model, PROMPT)).value.days
+
+    async def acall_threaded(self) -> list[Day]:
         return (await self._whole.arun(self._model, PROMPT)).value.days
 
     def call_each(self) -> list[Day]:
