@@ -133,8 +133,7 @@ class Brief:
                 -1 if described else kilometres(place, self.destination),
             )
 
-        days = self.itinerary.days if self.itinerary else []
-        planned = {row.place for day in days for row in day.rows}
+        planned = {row.place for row in self.itinerary.rows} if self.itinerary else set()
         room = {
             kind: min(max(least, each * self.days), most)
             for kind, (least, each, most) in _SHORTLIST.items()

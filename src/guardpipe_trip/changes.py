@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from guardpipe_trip.money import format_money
-from guardpipe_trip.schema import Day, Plan, Row
-
-_PICKS = ("attractions", "dining", "activities")
+from guardpipe_trip.schema import PICK_KINDS, Day, Plan, Row
 
 
 def changes(before: Plan, after: Plan) -> list[str]:
@@ -20,7 +18,9 @@ def changes(before: Plan, after: Plan) -> list[str]:
     was, now = _totals(before), _totals(after)
     lines = [*_days(old, new)]
     lines += [f"{name}: {was[name]} → {now[name]}" for name in was if was[name] != now[name]]
-    lines += [f"Photos: {name}" for name in _PICKS if _photos(before, name) != _photos(after, name)]
+    lines += [
+        f"Photos: {name}" for name in PICK_KINDS if _photos(before, name) != _photos(after, name)
+    ]
     return lines or ["Details changed, such as links"] * (before != after)
 
 
@@ -62,7 +62,7 @@ def _sources(old: list[Day], new: list[Day]) -> dict[int, int]:
 
 
 def _stops(day: Day) -> set[str]:
-    return {row.place for row in day.rows if row.kind in ("visit", "meal")}
+    return {row.place for row in day.rows if row.is_stop}
 
 
 def _rows(old: Day, new: Day) -> Iterator[str]:

@@ -15,16 +15,17 @@ from guardpipe_trip.errors import TripError
 from guardpipe_trip.facts import Pack, load_packs
 from guardpipe_trip.facts.countries import country_name
 from guardpipe_trip.request import REQUEST, find_clues, pack_for
-from guardpipe_trip.schema import Itinerary, Plan, TripRequest
+from guardpipe_trip.schema import PICK_KINDS, Itinerary, Plan, TripRequest
 from guardpipe_trip.sections import built
 from guardpipe_trip.sections.budget import BUDGET, budget_prompt
 from guardpipe_trip.sections.itinerary import ITINERARY, itinerary_prompt
 from guardpipe_trip.sections.overview import OVERVIEW, overview_prompt
-from guardpipe_trip.sections.picks import KINDS, picks_section
+from guardpipe_trip.sections.picks import picks_section
 from guardpipe_trip.validators import cross_section_dedupe, link_integrity
 from guardpipe_trip.validators.best_time import best_time_of
 from guardpipe_trip.validators.phrases import phrases_of
 from guardpipe_trip.validators.visa import visa_of
+from guardpipe_trip.wording import counted
 
 Watcher = Callable[[object], None]
 """Receives each event of the core's `Sections.stream` as it happens."""
@@ -53,7 +54,7 @@ def sections_for(brief: Brief) -> dict[str, Section]:
         "visa": Section(built.VISA, build=lambda brief, _: visa_of(brief)),
         "phrases": Section(built.PHRASES, build=lambda brief, _: phrases_of(brief)),
         "flights": Section(built.FLIGHTS, build=lambda brief, _: built.flights_of(brief)),
-        **{name: picks_section(name, brief) for name in KINDS},
+        **{name: picks_section(name, brief) for name in PICK_KINDS},
         "itinerary": Section(ITINERARY, prompt=itinerary_prompt),
         "budget": Section(
             BUDGET,
@@ -94,7 +95,7 @@ def plan_trip(
             name: evolve(section, pipeline=section.pipeline.replace(log=log))
             for name, section in define(brief).items()
         },
-        steps=[across(*KINDS, step=cross_section_dedupe)],
+        steps=[across(*PICK_KINDS, step=cross_section_dedupe)],
     )
     with sections.stream(model, context=brief, early=True) as events:
         for event in events:
@@ -147,7 +148,7 @@ def _notes(plan: Plan, pack: Pack) -> list[str]:
     if request.travellers is None:
         notes.append("No party size was given, so costs are for one traveller.")
     if plan.itinerary and Brief(request, pack).route:
-        if any(row.kind == "flight" for day in plan.itinerary.days for row in day.rows):
+        if plan.itinerary.flights:
             notes.append("Departure times are placeholders, not a timetable.")
         else:
             notes.append("The itinerary leaves out the flights: allow extra time for them.")
@@ -158,7 +159,7 @@ def _understood(request: TripRequest) -> Iterator[str]:
     yield request.destination
     for count, unit in ((request.days, "day"), (request.travellers, "traveller")):
         if count:
-            yield f"{count} {unit}{'s' if count > 1 else ''}"
+            yield counted(count, unit)
     if request.start:
         yield f"starting {request.start}"
     elif request.month:

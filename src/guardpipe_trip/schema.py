@@ -10,7 +10,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, WithJsonSchema, computed_field
 
 from guardpipe import ByCode
-from guardpipe_trip.facts import Destination, Money, MonthClimate, Phrase, Source
+from guardpipe_trip.facts import Destination, Money, MonthClimate, Phrase, PlaceKind, Source
+from guardpipe_trip.wording import counted
 
 MAX_DAYS = 30
 MAX_TRAVELLERS = 20
@@ -27,6 +28,12 @@ SECTION_TITLES = {
     "itinerary": "Itinerary",
     "budget": "Budget",
 }
+PICK_KINDS: dict[str, PlaceKind] = {
+    "attractions": "sight",
+    "dining": "food",
+    "activities": "activity",
+}
+"""The sections that are lists of picks, and the kind of place that each offers."""
 
 Clock = Annotated[str, Field(pattern="^([01][0-9]|2[0-3]):[0-5][0-9]$")]
 Amount = Annotated[Decimal, Field(gt=-(10**18), lt=10**18), WithJsonSchema({"type": "number"})]
@@ -161,6 +168,10 @@ class Row(BaseModel):
     photo: ByCode[Photo | None] = None
     road_minutes: ByCode[int | None] = None
 
+    @property
+    def is_stop(self) -> bool:
+        return self.kind in ("visit", "meal")
+
 
 class Day(BaseModel):
     rows: list[Row] = Field(description="In time order")
@@ -171,6 +182,14 @@ class Day(BaseModel):
 
 class Itinerary(BaseModel):
     days: list[Day]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for day in self.days for row in day.rows]
+
+    @property
+    def flights(self) -> list[Row]:
+        return [row for row in self.rows if row.kind == "flight"]
 
 
 # `total` is `amount` times `quantity`. `clamped` flags an amount that was out of all proportion.
@@ -243,4 +262,4 @@ class Plan(BaseModel):
         days = len(self.itinerary.days) if self.itinerary else self.request.days
         if days is None:
             return self.destination.name
-        return f"{days} {'day' if days == 1 else 'days'} in {self.destination.name}"
+        return f"{counted(days, 'day')} in {self.destination.name}"

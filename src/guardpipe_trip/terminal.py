@@ -29,6 +29,7 @@ from guardpipe_trip.schema import (
     Row,
     Visa,
 )
+from guardpipe_trip.wording import duration
 
 _Blocks = Iterator[RenderableType]
 _ROW_WORDS = {
@@ -100,7 +101,7 @@ def _phrases(section: Phrases) -> _Blocks:
 
 def _flights(flights: Flights) -> _Blocks:
     if flights.minutes_out and flights.minutes_back:
-        out, back = _hours(flights.minutes_out), _hours(flights.minutes_back)
+        out, back = duration(flights.minutes_out), duration(flights.minutes_back)
         yield text(f"{flights.origin} to {flights.airport}: {out} out, {back} back")
     if flights.fare:
         yield text(f"Return fare for one: {_price(flights.fare)}. {flights.fare.note}")
@@ -157,10 +158,6 @@ def _price(price: Price | None) -> str:
     if price is None:
         return ""
     return f"about {format_money(price.amount, price.currency)}" if price.amount else "free"
-
-
-def _hours(minutes: int) -> str:
-    return f"{minutes // 60} h {minutes % 60:02} min"
 
 
 def _source(source: Source) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from guardpipe import Pipeline
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.schema import TripRequest
+from guardpipe_trip.wording import counted
 
 
 class AboutDays(BaseModel):
@@ -76,7 +77,7 @@ def _in_words(ask: Ask) -> str:
             verb = {"stops": "change", "shorter": "remove", "photos": "new photos for"}[about]
             return f"{verb} day {', '.join(map(str, sorted(set(days))))}"
         case Number(about="longer", number=count):
-            return f"add {count} {'day' if count == 1 else 'days'}"
+            return f"add {counted(count, 'day')}"
         case Number(number=count):
             return f"a party of {count}"
         case Start(date=date):

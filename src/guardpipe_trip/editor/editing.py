@@ -79,7 +79,7 @@ def editable(version: Version, request: str, pack: Pack | None) -> tuple[str, Pa
     pack = pack or load_pack(plan.pack)
     # The steps would drop a row whose place is no longer verified, and nobody asked for that.
     known = {HOME, LODGING, *pack.by_id}
-    if gone := [r.name for day in plan.itinerary.days for r in day.rows if r.place not in known]:
+    if gone := [row.name for row in plan.itinerary.rows if row.place not in known]:
         raise TripError(f"The pack has no {gone[0]}. Name the trip's own pack with --pack.")
     return " ".join(request.encode(errors="replace").decode().split()), pack
 

@@ -110,10 +110,10 @@ class Scope:
         """Give the edited itinerary back its journeys, photos and road times, where they hold."""
         edited = edited.model_copy(deep=True)
         journeys.insert_journeys(edited, self._reconnections(edited, brief))
-        photos = {r.place: r.photo for day in self.saved.days for r in day.rows if r.photo}
-        for row in (row for day in edited.days for row in day.rows):
+        photos = {row.place: row.photo for row in self.saved.rows if row.photo}
+        for row in edited.rows:
             row.road_minutes = None  # Even an untouched journey may now start somewhere else.
-            if row.kind in ("visit", "meal"):
+            if row.is_stop:
                 row.photo = row.photo or photos.get(row.place)
         before = journeys.journeys(self.saved, self.brief)
         timed = {

@@ -13,10 +13,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from guardpipe.cli import printable
 from guardpipe_trip.facts.countries import country_name
 from guardpipe_trip.money import format_money
-from guardpipe_trip.schema import SECTION_TITLES, MonthScore, Plan
+from guardpipe_trip.schema import PICK_KINDS, SECTION_TITLES, MonthScore, Plan
+from guardpipe_trip.wording import duration
 
 # What a traveller opens the page for comes first.
-_FIRST = ("overview", "itinerary", "budget", "attractions", "dining", "activities")
+_FIRST = ("overview", "itinerary", "budget", *PICK_KINDS)
 _ORDER = (*_FIRST, *(name for name in SECTION_TITLES if name not in _FIRST))
 
 
@@ -47,7 +48,7 @@ def _template() -> Template:
     environment.filters.update(
         country=country_name,
         date=_date,
-        duration=_duration,
+        duration=duration,
         money=format_money,
         month=calendar.month_name.__getitem__,
         temperature_bars=_temperature_bars,
@@ -58,11 +59,6 @@ def _template() -> Template:
 
 def _date(day: datetime.date, weekday: bool = False) -> str:
     return f"{day:%A}, {day.day} {day:%B}" if weekday else f"{day.day} {day:%B %Y}"
-
-
-def _duration(minutes: int) -> str:
-    hours, rest = divmod(minutes, 60)
-    return " ".join(f"{n} {unit}" for n, unit in ((hours, "h"), (rest, "min")) if n) or "0 min"
 
 
 def _temperature_bars(months: Sequence[MonthScore]) -> list[tuple[float, float]]:

@@ -185,7 +185,7 @@ def _next_photo(found: list[Photo], current: Photo | None) -> Photo | None:
 
 def _stops(plan: Plan, days: Collection[int]) -> list[Row]:
     chosen = [day for day in plan.itinerary.days if day.number in days] if plan.itinerary else []
-    return [row for day in chosen for row in day.rows if row.kind in ("visit", "meal")]
+    return [row for day in chosen for row in day.rows if row.is_stop]
 
 
 def _pictured(plan: Plan) -> list[Row | Pick]:

@@ -14,6 +14,7 @@ from guardpipe_trip.money import about_dollars
 from guardpipe_trip.schema import AllowanceLabel, Budget, Line, RowKind
 from guardpipe_trip.sections.outline import list_of, object_of
 from guardpipe_trip.sections.prompts import traveller
+from guardpipe_trip.wording import counted
 
 _COST_LABELS: dict[RowKind, str] = {
     "flight": "Flights",
@@ -26,8 +27,7 @@ _DOLLARS_A_DAY = (5, 10, 20, 40)
 
 def add_up_costs(budget: Budget, brief: Brief) -> Budget:
     """Sum the itinerary's rows by kind, and say what has no verified price."""
-    days = brief.itinerary.days if brief.itinerary else []
-    rows = [row for day in days for row in day.rows if row.place != HOME]
+    rows = [row for row in brief.itinerary.rows if row.place != HOME] if brief.itinerary else []
     budget.costs, missing = [], []
     for kind, label in _COST_LABELS.items():
         costs = [row.cost for row in rows if row.kind == kind]
@@ -37,7 +37,7 @@ def add_up_costs(budget: Budget, brief: Brief) -> Budget:
                 Line(label=label, amount=amount, currency=brief.destination.currency)
             )
         if unpriced := len(costs) - len(priced):
-            missing.append(f"{unpriced} {kind}{'s' if unpriced > 1 else ''}")
+            missing.append(counted(unpriced, kind))
     notes = [f"Not counted, for want of a verified price: {', '.join(missing)}."] if missing else []
     allowed = {allowance.label for allowance in budget.allowances}
     notes += [

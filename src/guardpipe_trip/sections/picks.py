@@ -9,11 +9,9 @@ from guardpipe import Pipeline, Section, Settled
 from guardpipe_trip import validators
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import PlaceKind
-from guardpipe_trip.schema import Picks, Price
+from guardpipe_trip.schema import PICK_KINDS, Picks, Price
 from guardpipe_trip.sections.outline import list_of, object_of
 from guardpipe_trip.sections.prompts import place_lines, traveller
-
-KINDS: dict[str, PlaceKind] = {"attractions": "sight", "dining": "food", "activities": "activity"}
 
 _PICKS = 4
 
@@ -30,7 +28,7 @@ def fill_picks(section: Picks, brief: Brief) -> Picks:
 
 def picks_section(name: str, brief: Brief) -> Section:
     """Define one of the three sections. With nothing to choose from, the model is not asked."""
-    kind = KINDS[name]
+    kind = PICK_KINDS[name]
     places = brief.shortlist(kind)
     count = min(_PICKS, len(places))
     allowed: Collection[PlaceKind] = {"food"} if kind == "food" else {"sight", "activity"}

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TypeVar
-
-from pydantic import BaseModel
 
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.money import rounded
 from guardpipe_trip.schema import Price
-from guardpipe_trip.validators.rewriting import changed, rewrite, strip_prose
-
-S = TypeVar("S", bound=BaseModel)
+from guardpipe_trip.validators.rewriting import S, changed, rewrite, strip_prose
 
 _CODE = (
     r"(?<![A-Za-z])(?i:usd|eur|gbp|jpy|cad|aud|nzd|chf|cny|hkd|sgd|mxn|brl|inr|krw|thb|vnd|idr|sek|nok|dkk|pln"

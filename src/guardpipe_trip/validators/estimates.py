@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TypeVar
-
-from pydantic import BaseModel
 
 from guardpipe_trip.schema import Flights, Price
-from guardpipe_trip.validators.rewriting import changed, rewrite
-
-S = TypeVar("S", bound=BaseModel)
+from guardpipe_trip.validators.rewriting import S, changed, rewrite
 
 FLIGHTS_DISCLAIMER = "Fares and flight times are estimates: check with the airline before you book."
 

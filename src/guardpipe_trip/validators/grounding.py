@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -13,9 +12,7 @@ from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import HOME, LODGING, Pack, PlaceKind
 from guardpipe_trip.prose import strip_unknown_venues
 from guardpipe_trip.schema import Day, Pick, Picks, Row, RowKind
-from guardpipe_trip.validators.rewriting import changed, rewrite, rewrite_prose
-
-S = TypeVar("S", bound=BaseModel)
+from guardpipe_trip.validators.rewriting import S, changed, rewrite, rewrite_prose
 
 _MIN_STOPS = 2
 _ROW_PLACES: dict[RowKind, set[PlaceKind]] = {
@@ -84,5 +81,5 @@ def _too_few(section: BaseModel, at_least: int, dropped: bool) -> bool:
         left = len({pick.place for pick in section.picks})
         return left < (at_least if dropped else min(at_least, 1))
     if isinstance(section, Day) and dropped:
-        return sum(row.kind in ("visit", "meal") for row in section.rows) < _MIN_STOPS
+        return sum(row.is_stop for row in section.rows) < _MIN_STOPS
     return False

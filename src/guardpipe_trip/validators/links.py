@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import groupby
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -13,9 +12,7 @@ from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import Place, kilometres
 from guardpipe_trip.schedule import DAY, night_of, timeline
 from guardpipe_trip.schema import Day, Flights, Itinerary, Link, Pick, Row
-from guardpipe_trip.validators.rewriting import changed, rewrite, strip_prose
-
-S = TypeVar("S", bound=BaseModel)
+from guardpipe_trip.validators.rewriting import S, changed, rewrite, strip_prose
 
 _WALKING_KILOMETRES = 2
 _HOTEL_SEARCH = "Find a room"
@@ -41,7 +38,7 @@ def link_integrity(section: S, brief: Brief) -> S:
 
 def add_searches(itinerary: Itinerary, brief: Brief) -> Itinerary:
     """Link each night and flight to a search, whose dates no single day knows."""
-    for row in (row for day in itinerary.days for row in day.rows if row.kind == "flight"):
+    for row in itinerary.flights:
         row.links = [_flight_search(brief, itinerary)]
     nights = [span for span in timeline(itinerary, brief) if span.row.kind == "night"]
     for place, group in groupby(nights, lambda span: span.row.place):

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TypeVar, cast
-
-from pydantic import BaseModel
+from typing import cast
 
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts.countries import country_name
 from guardpipe_trip.prose import strip_visa_claims
 from guardpipe_trip.schema import Visa, VisaEntry
-from guardpipe_trip.validators.rewriting import rewrite_prose
-
-S = TypeVar("S", bound=BaseModel)
+from guardpipe_trip.validators.rewriting import S, rewrite_prose
 
 _NO_PASSPORT = "No passport was named, so no entry rule is shown."
 _NO_RULE = "There is no verified entry rule for this passport."
