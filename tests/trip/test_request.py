@@ -105,7 +105,7 @@ def test_a_sentence_gives_what_it_says_and_no_more(text, expected):
         ("Kyoto from 9999-12-30", "five years"),
         ("Kyoto from 31 February", "no such date"),
         ("Kyoto from 01/02/2027", "month's name"),
-        ("Kyoto " * 200, "limit of 1000 characters"),
+        ("Kyoto " * 200, "at most 1000 characters"),
     ],
 )
 def test_a_request_that_cannot_work_is_turned_down_with_its_cause(text, cause):

@@ -20,7 +20,7 @@ from guardpipe_trip.errors import TripError
 from guardpipe_trip.facts import HOME, LODGING, Pack, load_pack
 from guardpipe_trip.planner import with_itinerary
 from guardpipe_trip.repairs import Lookups, Repairs
-from guardpipe_trip.request.clues import MAX_CHARACTERS
+from guardpipe_trip.request.text import one_line
 from guardpipe_trip.schema import MAX_DAYS, MAX_TRAVELLERS, Itinerary, Plan
 from guardpipe_trip.sections.itinerary import ITINERARY
 from guardpipe_trip.versions import Trips, Turn, Version
@@ -71,9 +71,9 @@ class _Refusal(Exception):
 
 def editable(version: Version, request: str, pack: Pack | None) -> tuple[str, Pack]:
     """Return the request on one line, and the pack. Raises `TripError` if no model could help."""
-    plan = version.plan
-    if not 0 < len(request.strip()) <= MAX_CHARACTERS:
-        raise TripError(f"Say what to change, in at most {MAX_CHARACTERS} characters.")
+    plan, request = version.plan, one_line(request)
+    if not request:
+        raise TripError("Say what to change.")
     if plan.itinerary is None:
         raise TripError(f"{version.trip} has no verified itinerary to edit. Plan it again.")
     pack = pack or load_pack(plan.pack)
@@ -81,7 +81,7 @@ def editable(version: Version, request: str, pack: Pack | None) -> tuple[str, Pa
     known = {HOME, LODGING, *pack.by_id}
     if gone := [row.name for row in plan.itinerary.rows if row.place not in known]:
         raise TripError(f"The pack has no {gone[0]}. Name the trip's own pack with --pack.")
-    return " ".join(request.encode(errors="replace").decode().split()), pack
+    return request, pack
 
 
 def edit_trip(

@@ -19,11 +19,9 @@ from guardpipe_trip.names import fold
 from guardpipe_trip.request.counts import find_days, find_travellers
 from guardpipe_trip.request.dates import CALENDAR_WORD, find_dates, find_months
 from guardpipe_trip.request.passports import find_passports
+from guardpipe_trip.request.text import one_line, without_denials
 from guardpipe_trip.schema import MAX_DAYS, MAX_TRAVELLERS
 
-MAX_CHARACTERS = 1000
-
-_DENIED = re.compile(r"\b(?:not|never|except|(?:do|does)n['’]?t)\b(?:(?! but )[^,.;])*", re.I)
 _NAME = r"[A-ZÀ-Þ][\w'’-]*(?:(?<=St)\.)?(?: (?:de |del |da )?(?!I\b)[A-ZÀ-Þ][\w'’-]*)*"
 _POSSESSIVE = re.compile(r"['’]s\b")
 _LEAVING = r"(?i:\b(?:from|leaving|departing|out of|(?:live|living|based) in)) "
@@ -44,10 +42,8 @@ class Clues:
 
 def find_clues(text: str, packs: Mapping[str, Pack], today: date | None = None) -> Clues:
     """Raises `TripError` if the sentence cannot lead to a plan, whatever the model makes of it."""
-    if len(text) > MAX_CHARACTERS:
-        raise TripError(f"The request is over the limit of {MAX_CHARACTERS} characters.")
-    text = " ".join(text.encode(errors="replace").decode().split())
-    affirmed = _DENIED.sub("", text)
+    text = one_line(text)
+    affirmed = without_denials(text)
     passports, rest = find_passports(affirmed)[0], find_passports(text)[1]
     origins = _origins(rest, packs.values())
     known = [pack for pack in packs.values() if _is_named(pack, rest, origins)]
