@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from guardpipe_trip.errors import TripError
 from guardpipe_trip.lookups.service import Service, ServiceError
 from tests.trip.loopback import serve
 
@@ -104,7 +105,14 @@ def test_an_unreadable_or_endless_reply_is_refused(body, cause):
         Service(server.url, max_bytes=5000).get()
 
 
-@pytest.mark.parametrize("url", ["file:///tmp/x", "localhost:5000", "", "http://127.0.0.1/?k=1"])
+def test_an_address_that_cannot_be_sent_is_a_failed_look_up():
+    with serve(echo) as server, pytest.raises(ServiceError):
+        Service(f"{server.url}/é").get()
+
+
+@pytest.mark.parametrize(
+    "url", ["file:///tmp/x", "localhost:5000", "", "http://127.0.0.1/?k=1", "http://[::1"]
+)
 def test_only_a_plain_web_address_is_accepted(url):
-    with pytest.raises(ValueError, match="address"):
+    with pytest.raises(TripError, match="address"):
         Service(url)

@@ -6,8 +6,6 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from guardpipe_trip.errors import TripError
-
 if TYPE_CHECKING:
     from guardpipe_trip.repairs import Lookups
 
@@ -30,10 +28,7 @@ def lookups_of(args: argparse.Namespace) -> Lookups:
     from guardpipe_trip.lookups.wikimedia import Wikimedia
     from guardpipe_trip.repairs import Lookups
 
-    try:
-        return Lookups(
-            Osrm(Service(args.osrm, contact=args.contact)) if args.osrm else None,
-            Wikimedia(args.wikipedia, contact=args.contact) if args.wikipedia else None,
-        )
-    except ValueError as error:
-        raise TripError(str(error)) from error
+    return Lookups(
+        Osrm(Service(args.osrm, contact=args.contact)) if args.osrm else None,
+        Wikimedia(args.wikipedia, contact=args.contact) if args.wikipedia else None,
+    )

@@ -13,8 +13,9 @@ from guardpipe_trip.errors import TripError
 
 if TYPE_CHECKING:
     from guardpipe_trip.facts import Pack
-    from guardpipe_trip.lookups.service import Service
     from guardpipe_trip.packing import PackBuilder
+
+_SERVER_SECONDS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _gather(args: argparse.Namespace) -> PackBuilder:
-    from guardpipe_trip.lookups.service import ServiceError
+    from guardpipe_trip.lookups.service import Service, ServiceError
     from guardpipe_trip.packing import PackBuilder, Position
 
     builder = PackBuilder(
@@ -99,21 +100,12 @@ def _gather(args: argparse.Namespace) -> PackBuilder:
         builder.add_normals(args.normals, args.station_limit)
     try:
         if args.frankfurter:
-            builder.add_rates(_service(args.frankfurter))
+            builder.add_rates(Service(args.frankfurter, timeout=_SERVER_SECONDS))
         if args.open_meteo:
-            builder.add_open_meteo(_service(args.open_meteo))
+            builder.add_open_meteo(Service(args.open_meteo, timeout=_SERVER_SECONDS))
     except ServiceError as error:
         raise TripError(f"{error} No pack was written.") from error
     return builder
-
-
-def _service(url: str) -> Service:
-    from guardpipe_trip.lookups.service import Service
-
-    try:
-        return Service(url, timeout=60)
-    except ValueError as error:
-        raise TripError(str(error)) from error
 
 
 def _summary(pack: Pack) -> Iterator[str]:

@@ -13,6 +13,8 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from pydantic import BaseModel, ValidationError
 
+from guardpipe_trip.errors import TripError
+
 M = TypeVar("M", bound=BaseModel)
 
 USER_AGENT = "guardpipe-trip/0.1"
@@ -49,7 +51,7 @@ class Service:
         contact: An e-mail address or a URL for the User-Agent, as public servers ask.
 
     Raises:
-        ValueError: If `url` is not a plain http or https address.
+        TripError: If `url` is not a plain http or https address.
     """
 
     def __init__(
@@ -61,12 +63,7 @@ class Service:
         max_bytes: int = 5_000_000,
         contact: str = "",
     ) -> None:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError(f"{url!r} is not a server's address: start it with http(s)://.")
-        if parts.query or parts.fragment or parts.username:
-            raise ValueError(f"Give the address of {parts.hostname} with no query and no login.")
-        is_local = parts.hostname in _LOOPBACK
+        is_local = _host(url) in _LOOPBACK
         self.url = url.rstrip("/")
         self._timeout = timeout
         self._interval = interval if interval is not None else 0 if is_local else 1
@@ -124,7 +121,7 @@ class Service:
                     asked = reply.headers.get("Retry-After", "")
                     self.back_off(float(asked) if asked.isdecimal() else _BACK_OFF_SECONDS)
                 return reply.status, self._body(reply, deadline)
-        except (OSError, HTTPException) as error:
+        except (OSError, HTTPException, UnicodeError) as error:
             cause = getattr(error, "reason", error)
             raise ServiceError(f"{self.url} did not answer: {cause}.") from error
         finally:
@@ -154,3 +151,15 @@ class Service:
             detail = f": {str(said)[:200]!r}" if said else ""
             raise ServiceError(f"{self.url} answered {status}{detail}.", status, fields.get("code"))
         return data
+
+
+def _host(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise TripError(f"Cannot read the server's address: {error}.") from error
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise TripError(f"{url!r} is not a server's address: start it with http(s)://.")
+    if parts.query or parts.fragment or parts.username:
+        raise TripError(f"Give the address of {parts.hostname} with no query and no login.")
+    return parts.hostname
