@@ -78,6 +78,11 @@ class Brief:
             return self.pack.by_id[self.route.airport]
         return next(iter(self.shortlist("airport")), None)
 
+    @property
+    def transfer_minutes(self) -> int:
+        """The journey between the airport and the centre: an hour, unless the pack says."""
+        return (self.airport.minutes if self.airport else None) or 60
+
     @cached_property
     def known_names(self) -> Names:
         """Every name that prose may use."""

@@ -126,7 +126,7 @@ def with_itinerary(plan: Plan, itinerary: Itinerary, pack: Pack) -> Plan:
     redone = {
         "request": request,
         "itinerary": itinerary,
-        "flights": built.FLIGHTS.verify(built.flights_of(brief), context=brief).value,
+        "flights": built.flights_of(brief),
         "budget": BUDGET.verify(plan.budget or {"allowances": []}, context=brief).value,
     }
     cards = {name: card for name, card in plan.cards.items() if name not in redone}

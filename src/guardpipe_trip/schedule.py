@@ -17,6 +17,7 @@ from guardpipe_trip.schema import Day, Itinerary, Row
 
 HOUR = 60
 DAY = 24 * HOUR
+CHECK_IN = 2 * HOUR
 _EVENING = 18 * HOUR
 _DEAD_OF_NIGHT = 3 * HOUR
 _DAWN = 5 * HOUR
@@ -86,11 +87,10 @@ def no_overnight_overlap(itinerary: Itinerary, brief: Brief) -> Iterator[Problem
 def one_night_a_day(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
     """Require one night after each day but the last, unless it is spent travelling."""
     trip = timeline(itinerary, brief)
-    home = min((span.day for span in _flights(trip) if span.row.place == HOME), default=None)
-    last = len(itinerary.days) - 1 if home is None else home
-    leaves = min((s.start // DAY for s in _flights(trip) if s.row.place == HOME), default=None)
+    _, home = _out_and_home(trip)
+    last = home[0].day if home else len(itinerary.days) - 1
     for span in trip:
-        too_late = leaves is not None and night_of(span) >= leaves
+        too_late = any(night_of(span) >= flight.start // DAY for flight in home)
         if span.row.kind == "night" and (night_of(span) < 0 or too_late):
             yield Problem("This night falls outside the trip. Remove it.", at=span.at)
     for index in range(len(itinerary.days)):
@@ -110,19 +110,16 @@ def one_night_a_day(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
 
 def no_empty_day(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
     """Require rows on every day that a flight does not run into."""
-    landings = [span.end for span in _flights(timeline(itinerary, brief))]
+    flights = [span for span in timeline(itinerary, brief) if span.row.kind == "flight"]
     for index, day in enumerate(itinerary.days):
-        earlier_rows = (row for before in itinerary.days[:index] for row in before.rows)
-        flown = sum(row.kind == "flight" for row in earlier_rows)
-        if not day.rows and not any(end > index * DAY for end in landings[:flown]):
+        if not day.rows and not any(f.day < index and f.end > index * DAY for f in flights):
             yield Problem(f"Day {index + 1} is empty. Give it rows.", at=f"/days/{index}")
 
 
 def flight_home(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
     """Require a trip that flies out to fly home, with everything else between the two."""
     trip = timeline(itinerary, brief)
-    out = [span for span in _flights(trip) if span.row.place != HOME]
-    home = [span for span in _flights(trip) if span.row.place == HOME]
+    out, home = _out_and_home(trip)
     if out and not home:
         message = f'The trip flies out but not back. End the last day with a flight to "{HOME}".'
         yield Problem(message, at=f"/days/{len(itinerary.days) - 1}")
@@ -136,9 +133,7 @@ def flight_home(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
 
 def no_flight_twice(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
     """Refuse a second flight out or home. The first out and the last home are the ones to keep."""
-    flights = _flights(timeline(itinerary, brief))
-    out = [span for span in flights if span.row.place != HOME]
-    home = [span for span in flights if span.row.place == HOME]
+    out, home = _out_and_home(timeline(itinerary, brief))
     for span in [*out[1:], *home[:-1]]:
         message = f'The flight to "{span.row.place}" is written twice. Remove it from this day.'
         yield Problem(message, at=span.at)
@@ -146,7 +141,7 @@ def no_flight_twice(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
 
 def time_for_the_airport(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
     """Require a journey, or the time for one, between a flight and the stop next to it."""
-    transfer = (brief.airport.minutes if brief.airport else None) or HOUR
+    transfer = brief.transfer_minutes
     for before, after in pairwise(timeline(itinerary, brief)):
         kinds = {before.row.kind, after.row.kind}
         is_stop_and_flight = "flight" in kinds and not kinds <= {"flight", "journey"}
@@ -164,8 +159,10 @@ def flight_length(day: Day, brief: Brief) -> Iterator[Problem]:
                 yield Problem(f"This flight takes {minutes} minutes.", f"/rows/{position}/minutes")
 
 
-def _flights(trip: list[Span]) -> list[Span]:
-    return [span for span in trip if span.row.kind == "flight"]
+def _out_and_home(trip: list[Span]) -> tuple[list[Span], list[Span]]:
+    flights = [span for span in trip if span.row.kind == "flight"]
+    out = [span for span in flights if span.row.place != HOME]
+    return out, [span for span in flights if span.row.place == HOME]
 
 
 def _clash(before: Span, after: Span) -> str:

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.editor.scope import ends_in_night
-from guardpipe_trip.facts import HOME, LODGING
+from guardpipe_trip.facts import HOME, Pack
 from guardpipe_trip.schedule import HOUR, minutes_of, spans
 from guardpipe_trip.schema import Day, Itinerary
 from guardpipe_trip.sections.itinerary import narrowing
@@ -17,12 +17,7 @@ from guardpipe_trip.sections.outline import day_schemas, list_of, object_of
 
 def narrow(shown: Itinerary, brief: Brief, only_appends: bool) -> dict[str, dict[str, Any]]:
     """Offer the verified places, and outline the days to write if days are only being added."""
-    ids = [place.id for place in brief.shortlist("sight", "activity", "food", "hotel")]
-    ids += [LODGING, *([brief.route.airport, HOME] if brief.route else [])]
-    days: dict[str, Any] = {"maxItems": brief.days}
-    if only_appends:
-        days["prefixItems"] = _longer(shown, brief)
-    return narrowing(days, ids)
+    return narrowing(brief, prefixItems=_longer(shown, brief)) if only_appends else narrowing(brief)
 
 
 def _longer(shown: Itinerary, brief: Brief) -> list[dict[str, Any]]:
@@ -35,16 +30,20 @@ def _longer(shown: Itinerary, brief: Brief) -> list[dict[str, Any]]:
 
 def _unvisited(shown: Itinerary, brief: Brief) -> Brief:
     """A brief for a first draft, with the same hotel and, while there are any, other places."""
-    rows = [row for day in shown.days for row in day.rows]
-    used, stays = {row.place for row in rows}, [row.place for row in rows if row.kind == "night"]
+    used = {row.place for row in shown.rows}
+    stays = [row.place for row in shown.rows if row.kind == "night"]
     places = [p for p in brief.shortlist("hotel") if not stays or p.id == stays[-1]]
     for offered in (brief.shortlist("sight", "activity"), brief.shortlist("food")):
         places += [place for place in offered if place.id not in used] or offered
-    flies = any(row.kind == "flight" for row in rows)
-    update = {"places": tuple(places), "routes": brief.pack.routes if flies else ()}
-    if flies and brief.airport:
-        update["places"] += (brief.airport,)
-    return evolve(brief, pack=brief.pack.model_copy(update=update), itinerary=None)
+    routes = (brief.route,) if brief.route and shown.flights else ()
+    places += [brief.pack.by_id[route.airport] for route in routes]
+    pack = Pack(
+        destination=brief.destination,
+        sources=brief.pack.sources,
+        places=tuple(places),
+        routes=routes,
+    )
+    return evolve(brief, pack=pack, itinerary=None)
 
 
 def _completed(last: Day, outlined: dict[str, Any], brief: Brief) -> dict[str, Any]:

@@ -6,14 +6,14 @@ import math
 from typing import Protocol
 
 
-class Position(Protocol):
+class Located(Protocol):
     @property
     def lat(self) -> float: ...
     @property
     def lon(self) -> float: ...
 
 
-def kilometres(a: Position, b: Position) -> float:
+def kilometres(a: Located, b: Located) -> float:
     """Return the great-circle distance."""
     lat_a, lat_b, lon = map(math.radians, (a.lat, b.lat, a.lon - b.lon))
     chord = math.sin((lat_a - lat_b) / 2) ** 2

@@ -49,8 +49,8 @@ class Wikimedia:
     `{lang}` stands for an article's language. Without it, every title goes to the one server.
     """
 
-    def __init__(self, url: str, *, contact: str = "", timeout: float = 10) -> None:
-        self._url, self._contact, self._timeout = url, contact, timeout
+    def __init__(self, url: str, *, contact: str = "") -> None:
+        self._url, self._contact = url, contact
         self._services: dict[str, Service] = {}
         self._service("en")  # A bad address is an error now, not a silent lack of photos later.
 
@@ -83,7 +83,7 @@ class Wikimedia:
     def _service(self, language: str) -> Service:
         url = self._url.replace("{lang}", language)
         if url not in self._services:
-            self._services[url] = Service(url, contact=self._contact, timeout=self._timeout)
+            self._services[url] = Service(url, contact=self._contact)
         return self._services[url]
 
 

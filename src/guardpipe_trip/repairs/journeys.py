@@ -11,12 +11,11 @@ from pydantic import BaseModel
 from guardpipe import Pipeline
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import HOME, Place, kilometres
-from guardpipe_trip.schedule import DAY, HOUR, Span, clock, timeline
+from guardpipe_trip.schedule import CHECK_IN, DAY, Span, clock, timeline
 from guardpipe_trip.schema import Itinerary, Row
 from guardpipe_trip.sections.outline import list_of
 
 _NEXT_DOOR_KILOMETRES = 0.3
-_CHECK_IN = 2 * HOUR
 _FASTEST_KILOMETRES_A_MINUTE = 2
 
 Ends = tuple[str, str]
@@ -55,7 +54,7 @@ def legs(itinerary: Itinerary, brief: Brief) -> Iterator[Leg]:
         start, end = places.get(before.row.place), places.get(after.row.place)
         if after.row.kind == "flight":
             end = brief.airport if after.row.place == HOME else None
-            after = after._replace(start=after.start - _CHECK_IN)
+            after = after._replace(start=after.start - CHECK_IN)
         if start and end and start != end:
             yield Leg(before, after, start, end)
 

@@ -71,7 +71,9 @@ class Repairs:
         if plan.itinerary:
             rules = [repair(missing_journey, timeout=_MODEL_SECONDS)]
             rules += [self._bounded(road_times)] if self.lookups.osrm else []
-            pipeline = ITINERARY.replace(name="repairs", repairs=rules, limits=_LIMITS)
+            pipeline = ITINERARY.replace(
+                name="repairs", repairs=rules, limits=_LIMITS, log=self.log
+            )
             brief = Brief(plan.request, self.pack, itinerary=plan.itinerary)
             itinerary = self._apply(pipeline, plan.itinerary, context=brief)
             plan = plan.model_copy(update={"itinerary": itinerary})
@@ -84,10 +86,10 @@ class Repairs:
         return self._photos(plan, lambda plan: _stops(plan, days))
 
     def _journey_times(self, missing: list[Leg], brief: Brief) -> Iterator[tuple[Leg, int]]:
+        pipeline = journeys.JOURNEY_TIMES.replace(log=self.log)
         for day, group in groupby(missing, lambda gap: gap.after.day):
             gaps = list(group)
             prompt = journeys.journeys_prompt(gaps, brief)
-            pipeline = journeys.JOURNEY_TIMES.replace(log=self.log)
             try:
                 times = pipeline.run(self.model, prompt, context=gaps)
             except ModelError:
@@ -136,7 +138,8 @@ class Repairs:
                     self.notes.append(f"There is no other free photo of {item.name}.")
             return plan
 
-        return self._apply(Pipeline(Plan, name="photos", repairs=[self._bounded(photos)]), plan)
+        pipeline = Pipeline(Plan, name="photos", repairs=[self._bounded(photos)], log=self.log)
+        return self._apply(pipeline, plan)
 
     def _ask(
         self, what: str, named: list[tuple[str, T]], look_up: Callable[[T], R]
@@ -161,7 +164,7 @@ class Repairs:
         return repair(rule, timeout=self.lookups.seconds + _GRACE_SECONDS)
 
     def _apply(self, pipeline: Pipeline[T], value: T, **context: Any) -> T:
-        result = pipeline.replace(log=self.log).verify(value, **context)
+        result = pipeline.verify(value, **context)
         self.results[pipeline.name] = result
         for firing in result.firings:
             if firing.outcome == "dropped":

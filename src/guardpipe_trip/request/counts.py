@@ -43,7 +43,7 @@ _OTHERS = (
 
 
 def find_days(text: str) -> list[int] | None:
-    text = re.sub(r"\bcouple of\b", "2", _in_digits(text))
+    text = _in_digits(text)
     if _UNCLEAR_LENGTH.search(text):
         return None
     text = _WEEKS_AND_DAYS.sub(lambda found: f"{7 * int(found[1]) + int(found[2])} days", text)
@@ -58,7 +58,7 @@ def find_days(text: str) -> list[int] | None:
 
 
 def find_travellers(text: str) -> list[int] | None:
-    text = re.sub(r"\bcouple of\b", "2", _in_digits(text))
+    text = _in_digits(text)
     if whole := re.findall(r"\b(?:family|group|party) of (\d+)\b|\b(\d+) of us\b", text):
         return [int(a or b) for a, b in whole]
     nationals = "|".join(f"{word}s".lower() for c in countries().values() for word in c.demonyms)
@@ -84,7 +84,7 @@ def _named(lengths: dict[str, int], text: str) -> list[int]:
 
 
 def _in_digits(text: str) -> str:
-    return _NUMBER_WORDS.sub(_digits, text.lower())
+    return re.sub(r"\bcouple of\b", "2", _NUMBER_WORDS.sub(_digits, text.lower()))
 
 
 def _digits(words: re.Match[str]) -> str:

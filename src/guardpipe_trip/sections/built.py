@@ -9,6 +9,7 @@ from guardpipe_trip.schema import BestTime, Flights, Phrases, Price, Visa
 
 
 def flights_of(brief: Brief) -> Flights:
+    """Return the section as its steps would leave it."""
     route, airport, origin = brief.route, brief.airport, brief.request.origin
     flights = Flights(origin=origin, airport=airport.name if airport else None)
     if route:

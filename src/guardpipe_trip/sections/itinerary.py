@@ -88,19 +88,22 @@ def _cost(row: Row, brief: Brief) -> Price | None:
     return Price.of(price, count)
 
 
-def narrowing(days: dict[str, Any], ids: list[str]) -> dict[str, dict[str, Any]]:
-    """Bound an itinerary's schema: its list of days, the rows of each, and the places to name."""
-    return {"days": days, "days/*/rows": {"maxItems": 24}, "days/*/rows/*/place": {"enum": ids}}
+def narrowing(brief: Brief, **days: Any) -> dict[str, dict[str, Any]]:
+    """Bound an itinerary's schema: its list of `days`, the rows of each, and the places to name."""
+    ids = [place.id for place in brief.shortlist("sight", "activity", "food", "hotel")]
+    ids += [LODGING] if brief.itinerary or not brief.shortlist("hotel") else []
+    ids += [brief.route.airport, HOME] if brief.route else []
+    return {
+        "days": {"maxItems": brief.days, **days},
+        "days/*/rows": {"maxItems": 24},
+        "days/*/rows/*/place": {"enum": ids},
+    }
 
 
 def _narrow(brief: Brief) -> dict[str, dict[str, Any]]:
-    ids = [place.id for place in brief.shortlist("sight", "activity", "food", "hotel")]
-    ids += [] if brief.shortlist("hotel") else [LODGING]
-    ids += [brief.route.airport, HOME] if brief.route else []
-    days: dict[str, Any] = {"minItems": brief.days, "maxItems": brief.days}
-    if brief.itinerary is None:
-        days["prefixItems"] = day_schemas(brief)
-    return narrowing(days, ids)
+    if brief.itinerary:
+        return narrowing(brief, minItems=brief.days)
+    return narrowing(brief, minItems=brief.days, prefixItems=day_schemas(brief))
 
 
 ITINERARY = Pipeline(

@@ -13,12 +13,10 @@ from typing import Any, NamedTuple
 
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import HOME, LODGING, Destination, Place, kilometres
-from guardpipe_trip.schedule import DAY, HOUR, clock, minutes_of
+from guardpipe_trip.schedule import CHECK_IN, DAY, HOUR, clock, minutes_of
 from guardpipe_trip.schema import RowKind
 
 _AFTER_LANDING = HOUR
-_BEFORE_TAKE_OFF = 2 * HOUR
-_TRANSFER = HOUR
 _TAKE_OFF_HOME = 18 * HOUR
 _BEDTIME = 22 * HOUR
 _MEAL_CHOICES = 3
@@ -60,13 +58,13 @@ def travel(brief: Brief) -> list[Slot]:
     route, airport = brief.route, brief.airport
     if route is None or airport is None:
         return []
-    transfer = airport.minutes or _TRANSFER
+    transfer = brief.transfer_minutes
     flight = route.minutes_out + brief.clock_change(airport.id)
     latest_landing = _BEDTIME - _AFTER_LANDING - transfer
     take_offs = range(8 * HOUR, DAY, HOUR)
     out = next((t for t in take_offs if 6 * HOUR <= (t + flight) % DAY <= latest_landing), None)
     home = (brief.days - 1) * DAY + _TAKE_OFF_HOME
-    leave = home - _BEFORE_TAKE_OFF - transfer
+    leave = home - CHECK_IN - transfer
     if out is None or not 0 <= out + flight <= leave - _AFTER_LANDING - transfer:
         return []
     return [
