@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import cache
 
 from guardpipe_trip.facts.countries import countries
 from guardpipe_trip.names import fold
@@ -12,16 +11,17 @@ from guardpipe_trip.names import fold
 
 def find_passports(text: str) -> tuple[list[str], str]:
     """Return the countries' codes, and the sentence without the words that named them."""
-    codes, country, mention = _patterns()
-    names = (name for words in mention.finditer(text) for name in country.findall(words[0]))
+    lowered = text.lower()
+    words = {word: code for code, c in countries().items() for word in (*c.names, *c.demonyms)}
+    codes = {fold(word): code for word, code in words.items() if word.lower() in lowered}
+    demonyms = (word for country in countries().values() for word in country.demonyms)
+    country, mention = _patterns(_any_of(words, lowered), _any_of(demonyms, lowered))
+    names = (name for found in mention.finditer(text) for name in country.findall(found[0]))
     return list(dict.fromkeys(codes[fold(name)] for name in names)), mention.sub(",", text)
 
 
-@cache
-def _patterns() -> tuple[dict[str, str], re.Pattern[str], re.Pattern[str]]:
-    words = {word: code for code, c in countries().items() for word in (*c.names, *c.demonyms)}
-    demonym = _any_of(word for country in countries().values() for word in country.demonyms)
-    country = rf"(?<!\w)(?!(?<=of )us\b|(?<=for )us\b)({_any_of(words)})s?(?!\w)"
+def _patterns(word: str, demonym: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    country = rf"(?<!\w)(?!(?<=of )us\b|(?<=for )us\b)({word})s?(?!\w)"
     several = rf"{country}(?:(?: ?[/&-] ?|,? and | or )(?:(?:an?|one|two|the) )?{country}){{0,3}}"
     # A comma joins only adjectives: in "Kyoto, Japan, Irish passports" there is one passport.
     listed = rf"(?:(?:{demonym}|(?<!the )(?-i:US|UK)), ){{0,4}}(?<!in )(?<!from )(?<!to ){several}"
@@ -32,9 +32,10 @@ def _patterns() -> tuple[dict[str, str], re.Pattern[str], re.Pattern[str]]:
         rf" (?:an? |both |all )?(?=(?:{demonym})s?\b){several}",
         rf"(?:^|[,\d] |\b(?:for|as|two|three|four|five|six) )(?:{demonym})s\b",
     ]
-    codes = {fold(word): code for word, code in words.items()}
-    return codes, re.compile(country, re.I), re.compile("|".join(forms), re.I)
+    return re.compile(country, re.I), re.compile("|".join(forms), re.I)
 
 
-def _any_of(words: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+def _any_of(words: Iterable[str], lowered: str) -> str:
+    # Listing every country would make the patterns slow to compile, so only those in the text are.
+    present = sorted((word for word in words if word.lower() in lowered), key=len, reverse=True)
+    return "|".join(map(re.escape, present)) or "(?!)"
