@@ -35,8 +35,14 @@ def rewrite(section: S, kind: type[P], change: Callable[[P], P | None]) -> S:
             return [item for item in map(visit, value) if item is not None]
         if not isinstance(value, BaseModel):
             return value
-        copy = changed(value, **{name: visit(field) for name, field in value})
-        return change(copy) if isinstance(copy, kind) else copy
+        # Links are most of a plan's parts, and are only ever replaced as a list.
+        inner = {
+            name: visit(field)
+            for name, field in vars(value).items()
+            if name != "links" and not isinstance(field, str | int | None)
+        }
+        part = changed(value, **inner)
+        return change(part) if isinstance(part, kind) else part
 
     return cast("S", visit(section))
 
