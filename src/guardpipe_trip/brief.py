@@ -20,7 +20,7 @@ from guardpipe_trip.facts import (
     kilometres,
 )
 from guardpipe_trip.facts.countries import country_name
-from guardpipe_trip.names import PARTICLES, Names, fold
+from guardpipe_trip.names import PARTICLES, Names, fold, keywords
 from guardpipe_trip.schema import Itinerary, TripRequest
 
 DEFAULT_DAYS = 3
@@ -86,17 +86,10 @@ class Brief:
     @cached_property
     def known_names(self) -> Names:
         """Every name that prose may use."""
-        places, destination = self.pack.places, self.destination
-        return Names(
-            [
-                *(place.name for place in places),
-                *dict.fromkeys(place.area for place in places),
-                destination.name,
-                *destination.aliases,
-                country_name(destination.country),
-                self.request.origin or "",
-            ]
-        )
+        destination, origin = self.destination, self.request.origin or ""
+        areas = dict.fromkeys(place.area for place in self.pack.places)
+        wider = [destination.name, *destination.aliases, country_name(destination.country)]
+        return Names([*areas, *wider, origin], base=self.pack.names)
 
     def date_of(self, day: int) -> date | None:
         """Return the date of the day with this index, if the traveller gave a start."""
@@ -130,13 +123,12 @@ class Brief:
         wanted = _words([_UNWANTED.sub("", text)]) - ignored
         unwanted = _words(_UNWANTED.findall(text)) - ignored - wanted
 
-        def rank(place: Place) -> tuple[int, float]:
-            words = _words([place.name, place.area, *place.tags])
-            described = place.summary or place.wikipedia
-            return (
-                len(words & unwanted) - len(words & wanted),
-                -1 if described else kilometres(place, self.destination),
-            )
+        def score(place: Place) -> int:
+            words = self.pack.keywords[place.id].split()
+            return len(wanted.intersection(words)) - len(unwanted.intersection(words))
+
+        def remoteness(place: Place) -> float:
+            return -1 if place.summary or place.wikipedia else kilometres(place, self.destination)
 
         planned = {row.place for row in self.itinerary.rows} if self.itinerary else set()
         room = {
@@ -144,14 +136,15 @@ class Brief:
             for kind, (least, each, most) in _SHORTLIST.items()
         }
         chosen = []
-        ranks = {place.id: rank(place) for place in self.pack.places}
-        for place in sorted(self.pack.places, key=lambda place: ranks[place.id]):
-            is_unwanted = ranks[place.id][0] > 0 and place.kind not in ("hotel", "airport")
-            if place.id in planned or (room[place.kind] > 0 and not is_unwanted):
+        for place in sorted(sorted(self.pack.places, key=remoteness), key=score, reverse=True):
+            fits = room[place.kind] > 0 and (
+                place.kind in ("hotel", "airport") or score(place) >= 0
+            )
+            if fits or place.id in planned:
                 chosen.append(place)
             room[place.kind] -= 1
         return chosen
 
 
 def _words(texts: Iterable[str]) -> set[str]:
-    return {re.sub("(?<=ch)es$|(?<=..)s$", "", word) for word in fold(" ".join(texts)).split()}
+    return set(keywords(texts).split())

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from guardpipe_trip.names import Names
+from guardpipe_trip.names import Names, keywords
 
 HOME = "home"
 """Where a flight home ends. No place may have this id."""
@@ -172,6 +172,11 @@ class Pack(Record):
     @cached_property
     def names(self) -> Names:
         return Names(place.name for place in self.places)
+
+    @cached_property
+    def keywords(self) -> dict[str, str]:
+        """By id, the words that a traveller's interests are matched against."""
+        return {place.id: keywords([place.name, place.area, *place.tags]) for place in self.places}
 
     def find(self, reference: str) -> Place | None:
         """Return the place with this id, or else with this name. Nothing is matched fuzzily."""

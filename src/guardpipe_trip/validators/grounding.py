@@ -69,11 +69,11 @@ def entity_grounding(
 def _row_place(row: Row, brief: Brief) -> str | None:
     if row.place == LODGING and "hotel" in _ROW_PLACES[row.kind]:
         return LODGING
+    if row.kind == "flight" and row.place == HOME:
+        return HOME if brief.route else None
     place = grounded(row.place, brief.pack, _ROW_PLACES[row.kind])
-    if row.kind != "flight":
-        return place
-    ends = (brief.route.airport, HOME) if brief.route else ()
-    return next((end for end in ends if end in (row.place, place)), None)
+    is_served = brief.route is not None and place == brief.route.airport
+    return place if row.kind != "flight" or is_served else None
 
 
 def _too_few(section: BaseModel, at_least: int, dropped: bool) -> bool:
