@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from functools import cached_property
 
 from attrs import frozen
@@ -94,17 +94,6 @@ class Brief:
     def date_of(self, day: int) -> date | None:
         """Return the date of the day with this index, if the traveller gave a start."""
         return self.request.start and self.request.start + timedelta(days=day)
-
-    def clock_change(self, place: str) -> int:
-        """Return the minutes by which clocks go forward on the flight that ends at `place`."""
-        if self.route is None:
-            return 0
-        mid_month = date(date.today().year, self.request.month or 1, 15)
-        day = self.date_of(self.days - 1 if place == HOME else 0) or mid_month
-        origin_noon = datetime.combine(day, time(12), self.route.timezone)
-        destination_noon = datetime.combine(day, time(12), self.destination.timezone)
-        ahead = (origin_noon - destination_noon) // timedelta(minutes=1)
-        return -ahead if place == HOME else ahead
 
     def name_of(self, place: str) -> str:
         """Return the name for a grounded id."""

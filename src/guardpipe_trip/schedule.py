@@ -7,6 +7,7 @@ flight changes the clock, so it can end before it starts; what follows is compar
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,14 +38,26 @@ class Span(NamedTuple):
         return f"/days/{self.day}/rows/{self.position}"
 
 
-def minutes_of(time: str) -> int:
+def minutes_of(written: str) -> int:
     """Read "09:30"."""
-    return int(time[:2]) * HOUR + int(time[3:])
+    return int(written[:2]) * HOUR + int(written[3:])
 
 
 def clock(minutes: int) -> str:
     """Write "09:30", whichever day it is."""
     return f"{minutes % DAY // HOUR:02}:{minutes % HOUR:02}"
+
+
+def landing(place: str, take_off: int, minutes: int, brief: Brief) -> int:
+    """Return when a flight to `place` lands, by each end's clock as it is at that moment."""
+    if brief.route is None:
+        return take_off + minutes
+    zones = brief.route.timezone, brief.destination.timezone
+    here, there = reversed(zones) if place == HOME else zones
+    day = brief.date_of(take_off // DAY) or date(date.today().year, brief.request.month or 1, 15)
+    leaves = datetime.combine(day, time(*divmod(take_off % DAY, HOUR)), here)
+    lands = (leaves.astimezone(UTC) + timedelta(minutes=minutes)).astimezone(there)
+    return take_off + (lands.replace(tzinfo=here) - leaves) // timedelta(minutes=1)
 
 
 def spans(day: Day, brief: Brief, index: int = 0) -> list[Span]:
@@ -55,8 +68,9 @@ def spans(day: Day, brief: Brief, index: int = 0) -> list[Span]:
         if start < _DAWN and placed and placed[-1].end >= index * DAY + _EVENING:
             start += DAY
         start += index * DAY
-        change = brief.clock_change(row.place) if row.kind == "flight" else 0
-        placed.append(Span(row, index, position, start, start + row.minutes + change))
+        flies = row.kind == "flight"
+        end = landing(row.place, start, row.minutes, brief) if flies else start + row.minutes
+        placed.append(Span(row, index, position, start, end))
     return placed
 
 

@@ -84,6 +84,32 @@ def test_each_flight_uses_the_summer_time_of_its_own_date(start, lands):
     assert result.value.days[0].rows[0].end == lands
 
 
+# In 2026, Toronto's clocks go forward on 8 March at 02:00, and Lisbon's on 29 March at 01:00.
+TO_LISBON, TO_TORONTO = "flight lisbon-airport 420", "flight home 490"
+SLEEP = "22:00 night mundial 480"
+
+
+@pytest.mark.parametrize(
+    ("start", "days", "ends"),
+    [
+        ("03-28", [[f"22:00 {TO_LISBON}"], [SLEEP], [f"18:00 {TO_TORONTO}"]], ["10:00", "21:10"]),
+        ("03-08", [[f"01:00 {TO_LISBON}", SLEEP], [f"18:00 {TO_TORONTO}"]], ["13:00", "22:10"]),
+        ("03-07", [[f"08:00 {TO_LISBON}", SLEEP], [f"18:00 {TO_TORONTO}"]], ["20:00", "22:10"]),
+        ("03-06", [[f"08:00 {TO_LISBON}", SLEEP], [f"21:00 {TO_TORONTO}"], []], ["20:00", "00:10"]),
+    ],
+    ids=[
+        "a change in the air",
+        "just before one",
+        "one during the stay",
+        "home before the last day",
+    ],
+)
+def test_a_flight_reads_both_clocks_at_its_own_time(start, days, ends):
+    result = verify(*days, pack="lisbon", origin="Toronto", start=f"2026-{start}")
+
+    assert [flight.end for flight in result.value.flights] == ends
+
+
 @pytest.mark.parametrize(
     ("days", "rule", "at"),
     [

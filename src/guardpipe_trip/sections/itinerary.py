@@ -10,7 +10,7 @@ from guardpipe_trip import schedule, validators
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import HOME, LODGING, PlaceKind
 from guardpipe_trip.links import rooms_for
-from guardpipe_trip.schedule import DAY, clock
+from guardpipe_trip.schedule import DAY, Span, clock
 from guardpipe_trip.schema import Day, Itinerary, Price, Row
 from guardpipe_trip.sections.outline import day_schemas, travel
 from guardpipe_trip.sections.prompts import place_lines, traveller
@@ -28,7 +28,7 @@ def fill_rows(day: Day, brief: Brief) -> Day:
     for span in schedule.spans(day, brief):
         row = span.row
         row.name, row.cost = brief.name_of(row.place), _cost(row, brief)
-        row.end, row.end_day = clock(span.end), span.end // DAY
+        _fill_end(span)
     return day
 
 
@@ -41,6 +41,9 @@ def number_days(itinerary: Itinerary, brief: Brief) -> Itinerary:
             key = f"{row.kind}:{row.place}"
             seen[key] += 1
             row.id = f"{key}:{seen[key]}"
+        # A day alone does not know its date, and a flight's end depends on it.
+        for span in schedule.spans(day, brief, index):
+            _fill_end(span)
     return itinerary
 
 
@@ -56,9 +59,10 @@ def itinerary_facts(brief: Brief) -> str:
     rules = "Rows must not overlap. Each day but the last ends with a night, at the same hotel."
     if legs := travel(brief):
         out, transfer, _, home = legs
+        lands = schedule.landing(out.places[0], out.starts[0], out.minutes[0], brief)
         rules += (
             f" Day 1 starts with a flight to {out.places[0]}, of {out.minutes[0]} minutes, on which"
-            f" clocks move {brief.clock_change(out.places[0]):+} minutes. A row goes on the day"
+            f" clocks move {lands - out.end:+} minutes. A row goes on the day"
             f" that it starts. The journey between airport and hotel takes {transfer.minutes[0]}"
             f" minutes. The trip ends with a flight to {HOME}, of {home.minutes[0]} minutes."
         )
@@ -73,6 +77,10 @@ def itinerary_prompt(brief: Brief, earlier: object) -> str:
         f"Plan {brief.days} days in {brief.destination.name}, with different places each day. "
         "Leave time to get between places. Give each day a short title that names its theme."
     )
+
+
+def _fill_end(span: Span) -> None:
+    span.row.end, span.row.end_day = clock(span.end), span.end // DAY - span.day
 
 
 def _cost(row: Row, brief: Brief) -> Price | None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.facts import HOME, LODGING, Destination, Place, kilometres
-from guardpipe_trip.schedule import CHECK_IN, DAY, HOUR, clock, minutes_of
+from guardpipe_trip.schedule import CHECK_IN, DAY, HOUR, clock, landing, minutes_of
 from guardpipe_trip.schema import RowKind
 
 _AFTER_LANDING = HOUR
@@ -59,17 +59,19 @@ def travel(brief: Brief) -> list[Slot]:
     if route is None or airport is None:
         return []
     transfer = brief.transfer_minutes
-    flight = route.minutes_out + brief.clock_change(airport.id)
     latest_landing = _BEDTIME - _AFTER_LANDING - transfer
-    take_offs = range(8 * HOUR, DAY, HOUR)
-    out = next((t for t in take_offs if 6 * HOUR <= (t + flight) % DAY <= latest_landing), None)
+    landings = {
+        take_off: landing(airport.id, take_off, route.minutes_out, brief)
+        for take_off in range(8 * HOUR, DAY, HOUR)
+    }
+    out = next((t for t in landings if 6 * HOUR <= landings[t] % DAY <= latest_landing), None)
     home = (brief.days - 1) * DAY + _TAKE_OFF_HOME
     leave = home - CHECK_IN - transfer
-    if out is None or not 0 <= out + flight <= leave - _AFTER_LANDING - transfer:
+    if out is None or not 0 <= landings[out] <= leave - _AFTER_LANDING - transfer:
         return []
     return [
         Slot("flight", [out], [route.minutes_out], [airport.id]),
-        Slot("journey", [out + flight + _AFTER_LANDING], [transfer], _hotels(brief)),
+        Slot("journey", [landings[out] + _AFTER_LANDING], [transfer], _hotels(brief)),
         Slot("journey", [leave], [transfer], [airport.id]),
         Slot("flight", [home], [route.minutes_back], [HOME]),
     ]
