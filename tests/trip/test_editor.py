@@ -95,6 +95,59 @@ def test_the_day_count_follows_the_models_reading_and_not_the_requests_keywords(
     assert [len(rows(edited.version.plan)) for edited in (same, longer)] == [3, 5]
 
 
+@pytest.mark.parametrize(
+    ("words", "added"),
+    [
+        ("Could we stay one more night?", 1),
+        ("Add a day", 1),
+        ("another night, please", 1),
+        ("an extra day for Sintra", 1),
+        ("stay a week longer", 7),
+        ("extend the trip by three nights", 3),
+        ("not two more days, but four more days", 4),
+        ("make it six nights", 4),
+        ("make it four days longer", 4),
+        # These are not plain, so the model's two stand.
+        ("one more day for Sintra and one for Cascais", 2),
+        ("add a day at each end", 2),
+        ("add a day trip, and stay until Friday", 2),
+        ("don't add a week, stay until Friday", 2),
+    ],
+)
+def test_code_counts_the_added_days_where_the_wordsis_plain(edit, words, added):
+    def obey(request):
+        return any_reply(request.schema, random.Random(0).choice)
+
+    edited = edit(words, editor(ADD_TWO, obey))
+
+    assert len(rows(edited.version.plan)) == 3 + added
+    assert edited.understood.startswith(f"add {added} day")
+
+
+def test_an_ask_that_the_model_repeats_is_not_added_twice_unseen(edit):
+    twice = [{"about": "longer", "number": 1}] * 2
+
+    assert edit("stay until Friday", editor(twice, written(LONGER))).understood == "add 2 days"
+    assert edit("one more night", editor(twice, {}, {})).understood == "add 1 day"
+
+
+@pytest.mark.parametrize(
+    ("words", "party"),
+    [
+        ("My parents are coming too, so we are four now", 4),
+        ("we're now 5", 5),
+        ("We'll be six people.", 6),
+        ("My wife joins us", 3),
+        ("we are two people short now", 3),
+        ("A friend is coming. So far we are two", 3),
+    ],
+)
+def test_code_counts_the_party_where_the_wordsis_plain(edit, words, party):
+    edited = edit(words, editor([{"about": "people", "number": 3}]))
+
+    assert edited.version.plan.request.travellers == party
+
+
 @pytest.mark.parametrize("days", [FLYING, [BELEM, LAST_MORNING], [BELEM], [LAST_MORNING]])
 def test_any_reply_within_the_outline_of_added_days_passes(edit, days):
     def obey(request):

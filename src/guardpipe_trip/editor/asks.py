@@ -1,4 +1,7 @@
-"""What the traveller is asking for. The model says so; code never guesses it from keywords."""
+"""What the traveller is asking for. The model says what kind of thing, and never code.
+
+A count that the request states plainly is code's to read.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,8 @@ from pydantic import BaseModel, Field
 
 from guardpipe import Pipeline
 from guardpipe_trip.brief import Brief
+from guardpipe_trip.request.counts import find_added_days, find_new_party
+from guardpipe_trip.request.text import without_denials
 from guardpipe_trip.schema import TripRequest
 from guardpipe_trip.wording import counted
 
@@ -118,6 +123,20 @@ EXAMPLES: list[tuple[str, str, dict[str, Any]]] = [
 ]
 
 
+def stated_counts(asks: Asks, brief: Brief) -> Asks:
+    """Leave one ask about added days and one about the party, each with the count that was said."""
+    request = without_denials(brief.wishes)
+    stated = {"longer": find_added_days(request, brief.days), "people": find_new_party(request)}
+    settled: list[Ask] = []
+    for ask in asks.asks:
+        if isinstance(ask, Number):
+            read = asks.added_days if ask.about == "longer" else asks.numbers("people")[-1]
+            ask = Number(about=ask.about, number=stated[ask.about] or read)
+        if ask not in settled:
+            settled.append(ask)
+    return Asks(asks=settled)
+
+
 def days_exist(asks: Asks, brief: Brief) -> Iterator[str]:
     named = {day for ask in asks.asks if isinstance(ask, AboutDays) for day in ask.days}
     for day in sorted(named - set(range(1, brief.days + 1))):
@@ -128,4 +147,11 @@ def _narrow(brief: Brief) -> dict[str, dict[str, Any]]:
     return {"asks/*/days": {"maxItems": brief.days}}
 
 
-ASKS = Pipeline(Asks, name="asks", checks=[days_exist], narrow=_narrow, context_type=Brief)
+ASKS = Pipeline(
+    Asks,
+    name="asks",
+    steps=[stated_counts],
+    checks=[days_exist],
+    narrow=_narrow,
+    context_type=Brief,
+)

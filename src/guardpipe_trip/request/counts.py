@@ -41,6 +41,22 @@ _OTHERS = (
     r"|brothers?|sisters?|seniors?|infants?|baby|girls|boys|guys|colleagues?"
 )
 
+_EXTRA = re.compile(
+    r"\b(?:(\d+) (?:more|extra|additional) (day|night|week)s?"
+    r"|(?:add|another|extend (?:it |the trip |the stay )?by) (\d+) (day|night|week)s?"
+    r"|(\d+) (day|night|week)s? (?:longer|more))\b(?![ -](?:trip|tour|out|off|pass|market))"
+)
+_IN_ALL = re.compile(
+    r"\b(?:make (?:it|the trip)|extend (?:it |the trip |the stay )?to) (\d+) (day|night|week)s?\W*$"
+)
+_PARTY_NOW = re.compile(
+    r"\b(?:(?:we are|we['’]re|there are) (?:now|(?=.* now\W*$))|we(?: will|['’]ll) be) ?"
+    r"(\d+)(?: of us| people)?(?: now)?\W*$"
+)
+_FURTHER_COUNT = re.compile(
+    r"\d|\b(?:another|half|each|every|both|either|twice|weekend|(?:day|night|week)s?)\b"
+)
+
 
 def find_days(text: str) -> list[int] | None:
     text = _in_digits(text)
@@ -53,7 +69,7 @@ def find_days(text: str) -> list[int] | None:
         *(("1", unit) for unit in _VAGUE_LENGTH.findall(text)),
         *((count, unit) for after_in, count, unit in found if not after_in),
     ] or [(count, unit) for _, count, unit in found if unit == "day"]
-    counted = [int(count) * _DAYS_IN[unit] + (unit == "night") for count, unit in lengths]
+    counted = [_length(count, unit) for count, unit in lengths]
     return [*_named(_NAMED_LENGTHS, text), *counted] or _named(_LOOSE_LENGTHS, text)
 
 
@@ -77,6 +93,37 @@ def find_travellers(text: str) -> list[int] | None:
     if len(adults) == 1 and mentions == 1 + len(children):
         return [adults[0] + sum(map(int, children))]
     return None
+
+
+def find_added_days(text: str, days: int) -> int | None:
+    """Return how many days a trip of `days` gains, if that is the only count in an edit."""
+    text = re.sub(r"\ban?(?= (?:extra |additional )?(?:day|night|week)\b)", "1", _in_digits(text))
+    text = re.sub(r"\banother(?= (?:day|night|week)\b)", "1 more", text)
+    if found := _only(_EXTRA, text):
+        count, unit = found
+        return int(count) * _DAYS_IN[unit] or None
+    if found := _only(_IN_ALL, text):
+        return max(_length(*found) - days, 0) or None
+    return None
+
+
+def find_new_party(text: str) -> int | None:
+    """Return the party's size, if an edit ends with it and holds no other count."""
+    found = _only(_PARTY_NOW, _in_digits(text))
+    return (int(found[0]) or None) if found else None
+
+
+def _only(pattern: re.Pattern[str], text: str) -> list[str]:
+    """Return the groups that matched, or none if the rest of the text holds a count too."""
+    found = pattern.search(text)
+    if found is None or _FURTHER_COUNT.search(text.replace(found[0], "", 1)):
+        return []
+    return list(filter(None, found.groups()))
+
+
+def _length(count: str, unit: str) -> int:
+    """Four nights make a trip of five days."""
+    return int(count) * _DAYS_IN[unit] + (unit == "night")
 
 
 def _named(lengths: dict[str, int], text: str) -> list[int]:
