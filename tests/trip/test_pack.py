@@ -257,6 +257,17 @@ def test_a_rate_is_what_the_other_currency_buys_at_the_destination(build):
     assert "no rate for KPW" in unquoted
 
 
+def test_a_rate_too_large_for_a_pack_is_left_out(build):
+    quotes = [
+        {"date": "2026-03-02", "base": "EUR", "quote": code, "rate": rate}
+        for code, rate in {"IRR": 1_400_000, "XAU": 0.00025}.items()
+    ]
+    with serve(lambda path, params: (200, quotes)) as server:
+        pack = build("--frankfurter", server.url, "--currency", "IRR")
+
+    assert [rate.currency for rate in pack.rates] == ["EUR"]
+
+
 def extract(*tagged, outline=""):
     corners = [(43.73, 7.42), (43.73, 7.44), (43.75, 7.44), (43.75, 7.42)]
     nodes = "".join(

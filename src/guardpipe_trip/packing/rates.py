@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from contextlib import suppress
 from decimal import Context, Decimal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -40,6 +41,9 @@ def fetch_rates(service: Service, currency: str) -> tuple[list[Rate], dict[str, 
     for code, other in sorted(quotes.items()):
         date = min(own.date, other.date)
         key = f"rates-{date}"
-        sources[key] = Source(name="Frankfurter exchange rates", date=date, url=_HOMEPAGE)
-        rates.append(Rate(currency=code, rate=_SIX_DIGITS.divide(own.rate, other.rate), source=key))
+        rate = _SIX_DIGITS.divide(own.rate, other.rate)
+        # A pack has no room for a rate such as gold's in rials, and no price needs one.
+        with suppress(ValidationError):
+            rates.append(Rate(currency=code, rate=rate, source=key))
+            sources[key] = Source(name="Frankfurter exchange rates", date=date, url=_HOMEPAGE)
     return rates, sources
