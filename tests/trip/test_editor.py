@@ -76,8 +76,16 @@ def test_two_more_days_bring_a_hotel_for_the_old_last_day_and_one_flight_home(ed
         ({2: LONGER[2], 3: LONGER[4]}, "number of days"),
         ({**LONGER, 2: [LAST_MORNING[0], NIGHT]}, "lost Senhor Peixe on day 3"),
         ({1: LATER, **LONGER}, "did not ask about"),
+        ({**LONGER, 4: ["17:00 visit maat 60", DEPARTURE[1]]}, "airport"),
     ],
-    ids=["no hotel", "two flights home", "one day only", "a lost meal", "another day changed"],
+    ids=[
+        "no hotel",
+        "two flights home",
+        "one day only",
+        "a lost meal",
+        "another day changed",
+        "no time to reach the flight",
+    ],
 )
 def test_a_mistake_is_sent_back_once_and_then_the_trip_stays_as_it_was(edit, mistake, reason):
     refused = edit("add two days", editor(ADD_TWO, written(mistake), written(mistake)))

@@ -32,6 +32,7 @@ _REASONS = {
     "no_empty_day": "a day would have been empty",
     "flight_home": "the trip would not have begun and ended with its flights",
     "no_flight_twice": "a flight would have appeared twice",
+    "time_for_the_airport": "there would be no time to get to or from the airport",
     "flight_length": "a flight would have had the wrong length",
 }
 
