@@ -102,6 +102,7 @@ def test_a_sentence_gives_what_it_says_and_no_more(text, expected):
         ("45 days in Kyoto", "1 to 30 days, not 45"),
         ("Kyoto for 300 people", "1 to 20 travellers"),
         ("Kyoto from 2020-05-01", "in the past"),
+        ("Kyoto, 5 days ending on 3 January", "in the past"),
         ("Kyoto from 9999-12-30", "five years"),
         ("Kyoto from 31 February", "no such date"),
         ("Kyoto from 01/02/2027", "month's name"),

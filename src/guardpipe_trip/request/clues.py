@@ -50,13 +50,16 @@ def find_clues(text: str, packs: Mapping[str, Pack], today: date | None = None) 
     if not known:
         raise unknown_destination(packs)
     origins = [name for name in origins if not any(_is_in(pack, name) for pack in known)]
-    spans = find_dates(affirmed, today or date.today())
+    today = today or date.today()
+    spans = find_dates(affirmed, today)
     days, travellers = find_days(text), find_travellers(text)
     ranges = [(end - start).days + 1 for start, end in spans if start and end]
     lengths = _within([*(days or ()), *ranges], MAX_DAYS, "days")
     starts = [start for start, _ in spans if start]
     if not starts and len(set(lengths)) == 1:
         starts = [end - timedelta(lengths[0] - 1) for _, end in spans if end]
+        if any(start < today for start in starts):
+            raise TripError(f"A trip of that length would start on {min(starts)}, in the past.")
     readings: dict[str, Iterable[Any]] = {
         "destination": [*_others(rest, known, origins), *(pack.destination.name for pack in known)],
         "month": [start.month for start in starts] or find_months(affirmed),
