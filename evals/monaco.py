@@ -87,7 +87,7 @@ def run(*arguments, model=None):
 
 
 def journeys(plan):
-    return [row for day in plan.itinerary.days for row in day.rows if row.kind == "journey"]
+    return [row for row in plan.itinerary.rows if row.kind == "journey"]
 
 
 def evaluate(extract, folder, osrm):

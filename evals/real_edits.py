@@ -29,11 +29,11 @@ LAST = ["oceanarium", "senhor-peixe"]
 
 def stops(plan):
     days = plan.itinerary.days
-    return [[row.place for row in day.rows if row.kind in ("visit", "meal")] for day in days]
+    return [[row.place for row in day.rows if row.is_stop] for day in days]
 
 
 def row(plan, place):
-    rows = (row for day in plan.itinerary.days for row in day.rows)
+    rows = plan.itinerary.rows
     return next(row for row in rows if row.place == place and row.kind != "journey")
 
 
