@@ -13,7 +13,9 @@ __all__ = ["ByCode", "Format", "format_of"]
 
 
 def format_of(output: Any) -> Format:
-    """Build the format of a type or a JSON Schema."""
+    """Build the format of a type or a JSON Schema, unless it is built already."""
+    if isinstance(output, Format):
+        return output
     if isinstance(output, Mapping | bool):
         from guardpipe.formats.untyped import SchemaFormat
 

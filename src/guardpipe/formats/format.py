@@ -28,6 +28,7 @@ class Format(ABC):
     A `path` argument picks the part to validate: `()` for the whole, or a list's path and `*`.
 
     Attributes:
+        output: The type or the JSON Schema, as the user gave it.
         shape: What the full schema says, `ByCode` fields included.
         shown: The schema without them.
         exact: Whether a strict validation that passes is known to have coerced nothing.
@@ -37,7 +38,8 @@ class Format(ABC):
     exact = True
     holds_data = False
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, output: Any, schema: Schema) -> None:
+        self.output = output
         self.schema = schemas.normalise(schema)
         self.shape = Shape.of(self.schema)
         shown = schemas.hide(self.schema)

@@ -85,7 +85,7 @@ class TypedFormat(Format):
             schema = self._adapter.json_schema(schema_generator=_SchemaWriter)
         except (PydanticUserError, SchemaError, NameError, TypeError) as error:
             raise UsageError(f"{output!r} cannot be a pipeline's output: {error}") from error
-        super().__init__(schema)
+        super().__init__(output, schema)
         self._core = core = CoreSchema(dict(self._adapter.core_schema))
         for node in core.reachable(core.root, stops=_is_marker):
             self._require_guardable(node)

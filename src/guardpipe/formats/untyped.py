@@ -22,15 +22,15 @@ class SchemaFormat(Format):
 
     holds_data = True
 
-    def __init__(self, schema: Any) -> None:
+    def __init__(self, output: Any) -> None:
         try:
-            schema = jiter.from_json(jiter.to_json(schema, allow_inf_nan=False, fallback=dict))
+            schema = jiter.from_json(jiter.to_json(output, allow_inf_nan=False, fallback=dict))
             self._validators: dict[Path, Any] = {(): _compile(schema)}
         except (TypeError, ValueError, jsonschema_rs.ReferencingError) as error:
             place = pointers.join(getattr(error, "instance_path", ()))
             reason = getattr(error, "message", error)
             raise UsageError(f"The JSON Schema is not usable at '#{place}': {reason}") from error
-        super().__init__(schema)
+        super().__init__(output, schema)
         for shape in self.shapes():
             for name in shape.owed:
                 if not any("default" in node for node in shape.child(name).nodes):

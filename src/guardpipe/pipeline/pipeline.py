@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, overload
 from typing_extensions import TypeVar
 
 from guardpipe.errors import UsageError
+from guardpipe.formats import format_of
 from guardpipe.limits import Limits
 from guardpipe.pipeline import in_hand
 from guardpipe.pipeline.binding import NO_CONTEXT
@@ -111,11 +112,11 @@ class Pipeline(Generic[T, C]):
             if not hasattr(rules, "__iter__"):
                 raise UsageError(f"{option} is a list of rules. Write {option}=[...].")
             options[option] = tuple(rules)
-        options.update(
-            output=output, name=name, retries=retries, narrow=narrow, limits=limits, log=log
-        )
-        object.__setattr__(self, "_book", Rulebook(**options))
-        object.__setattr__(self, "_options", options | {"context_type": context_type})
+        options.update(name=name, retries=retries, narrow=narrow, limits=limits, log=log)
+        form = format_of(output)
+        object.__setattr__(self, "_book", Rulebook(form, **options))
+        options.update(output=form.output, context_type=context_type)
+        object.__setattr__(self, "_options", options)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A Pipeline is immutable. Use replace() to make a changed copy.")
@@ -153,7 +154,7 @@ class Pipeline(Generic[T, C]):
 
     def replace(self, **options: Any) -> Pipeline[T, C]:
         """Return a copy with some of the constructor's options changed."""
-        return Pipeline(**self._options | options)
+        return Pipeline(**self._options | {"output": self._book.form} | options)
 
     def request(self, prompt: Prompt, *, context: C = NO_CONTEXT) -> Request:
         """Return the messages and the schema that `run` would send first."""

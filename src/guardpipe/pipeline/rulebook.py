@@ -8,7 +8,7 @@ from typing import Any
 
 from guardpipe import pointers
 from guardpipe.errors import UsageError
-from guardpipe.formats import format_of
+from guardpipe.formats import Format
 from guardpipe.formats.format import Narrowing
 from guardpipe.formats.guide import field_guide
 from guardpipe.formats.schemas import Schema
@@ -44,7 +44,7 @@ class Rulebook:
 
     def __init__(
         self,
-        output: Any,
+        form: Format,
         steps: Sequence[Any],
         checks: Sequence[Any],
         repairs: Sequence[Any],
@@ -60,10 +60,10 @@ class Rulebook:
             raise UsageError(f"limits is a Limits record, not {limits!r}.")
         if log is not None and not hasattr(log, "write"):
             raise UsageError(f"log is an object such as guardpipe.log.SQLiteLog, not {log!r}.")
-        self.form = form = format_of(output)
-        self.is_text = output is str
+        self.form = form
+        self.is_text = form.output is str
         self.name = name or str(
-            getattr(output, "__name__", None) or form.shown.get("title", "output")
+            getattr(form.output, "__name__", None) or form.shown.get("title", "output")
         )
         self.retries, self.narrow, self.limits, self.log = retries, narrow, limits, log
         self.steps = [Rule(step, "step", form) for step in steps]
