@@ -41,6 +41,11 @@ def test_true_is_not_one():
     ]
 
 
+@pytest.mark.parametrize("odd", [float("nan"), "\ud83d"], ids=["NaN", "half a surrogate pair"])
+def test_a_value_that_json_cannot_hold_equals_itself(odd):
+    assert not diff([{"a": odd}, {"a": odd}, odd], [{"a": odd}, {"a": odd}, odd])
+
+
 def test_a_row_that_goes_to_another_day_has_moved():
     changes = diff(
         plan([TEMPLE, MARKET], [CASTLE]), plan([TEMPLE], [CASTLE, MARKET | {"price": 9}])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from guardpipe import pointers
@@ -12,20 +13,20 @@ from guardpipe.changes.matching import Identity, Key, Matcher, is_equal, match
 from guardpipe.changes.records import Change, Changes
 from guardpipe.pointers import Path
 
-
-class _Node(NamedTuple):
-    parts: tuple[str | int, ...]
-    value: Any
-
-    def child(self, name: str | int) -> _Node:
-        return _Node((*self.parts, name), self.value[name])
+_Parts = tuple[Any, ...]
+_ABSENT: Any = object()
 
 
 class _Pair(NamedTuple):
-    """One thing, before and after. It is `implied` if its parent's change already covers it."""
+    """One thing and its place, before and after. On one side it may be `_ABSENT`.
 
-    old: _Node | None
-    new: _Node | None
+    It is `implied` if it came or went with its parent, whose change covers it.
+    """
+
+    old: Any
+    new: Any
+    was_at: _Parts = ()
+    at: _Parts = ()
     moved: bool = False
     implied: bool = False
 
@@ -38,10 +39,9 @@ def diff(before: object, after: object, *, identity: Identity | None = None) -> 
     or a function of the item as JSON data. In other lists an item is known by its id or its
     content. An item that went to the same list of another parent has moved, and is not lost.
     """
-    pairs = [pair for pair in _align(before, after, identity) if not pair.implied]
-    found = [(pair, change) for pair in pairs for change in _changes(pair)]
-    found.sort(key=lambda entry: _place(entry[0]))
-    return Changes(tuple(change for _, change in found))
+    pairs = (pair for pair in _align(before, after, identity) if not pair.implied)
+    found = [(_order(pair), change) for pair in pairs for change in _changes(pair)]
+    return Changes(tuple(change for _, change in sorted(found, key=itemgetter(0))))
 
 
 def trace(before: object, after: object, pointer: str, *, identity: Identity | None = None) -> str:
@@ -49,87 +49,100 @@ def trace(before: object, after: object, pointer: str, *, identity: Identity | N
 
     For something that was not there before, give its deepest ancestor that was.
     """
-    origins = {
-        tuple(map(str, new.parts)): (old, new)
-        for old, new, _, _ in _align(before, after, identity)
-        if old and new
-    }
     parts = pointers.split(pointer)
-    depth = next(depth for depth in range(len(parts), -1, -1) if parts[:depth] in origins)
-    old, new = origins[parts[:depth]]
-    if is_equal(old.value, new.value):
-        for part in parts[depth:]:
-            names = {str(name): name for name in _names(old.value)}
-            if part not in names:
-                break
-            old = old.child(names[part])
-    return pointers.join(old.parts)
+    holders = (
+        pair
+        for pair in _align(before, after, identity)
+        if _ABSENT not in pair[:2] and tuple(map(str, pair.at)) == parts[: len(pair.at)]
+    )
+    old, new, was_at, at, _, _ = max(holders, key=lambda pair: len(pair.at))
+    # The walk left out what is equal.
+    for part in parts[len(at) :]:
+        if isinstance(old, list) and is_equal(old, new):
+            old = new = {str(index): item for index, item in enumerate(old)}
+        if part not in _fields(old) or part not in _fields(new):
+            break
+        old, new, was_at = old[part], new[part], (*was_at, part)
+    return pointers.join(was_at)
 
 
 def _align(before: object, after: object, identity: Identity | None) -> Iterator[_Pair]:
     from pydantic_core import to_jsonable_python
 
-    old, new = (_Node((), to_jsonable_python(value, by_alias=True)) for value in (before, after))
+    old, new = (to_jsonable_python(value, by_alias=True) for value in (before, after))
     keys = {pointers.split(path): key for path, key in (identity or {}).items()}
     return _walk((), [_Pair(old, new)], keys)
 
 
 def _walk(path: Path, pairs: list[_Pair], keys: Mapping[Path, Key]) -> Iterator[_Pair]:
-    """Yield the pairs at `path`, then those within the unequal ones.
+    """Yield the pairs at `path`, then the unequal fields and the items within the unequal ones.
 
     All the lists at one path are taken together, so that an item can move between them.
     """
     yield from pairs
+    pairs = [pair for pair in pairs if not is_equal(pair.old, pair.new)]
+    if all(pair.old is _ABSENT for pair in pairs) or all(pair.new is _ABSENT for pair in pairs):
+        return  # Nothing in them can have moved.
     fields: dict[str, list[_Pair]] = defaultdict(list)
-    lists = []
-    for old, new, _, _ in pairs:
-        if old and new and is_equal(old.value, new.value):
-            continue
-        if _holds(old, list) or _holds(new, list):
-            lists.append(
-                _Pair(old if _holds(old, list) else None, new if _holds(new, list) else None)
-            )
-        was, now = _fields(old), _fields(new)
-        implied = not (_holds(old, dict) and _holds(new, dict))
-        for name in was | now:
-            fields[name].append(_Pair(was.get(name), now.get(name), implied=implied))
+    for pair in pairs:
+        for name, field in _unequal_fields(pair):
+            fields[name].append(field)
     for name, children in fields.items():
         yield from _walk((*path, name), children, keys)
-    if lists:
+    if lists := [p for p in pairs if isinstance(p.old, list) or isinstance(p.new, list)]:
         yield from _walk((*path, "*"), _pair_items(lists, keys.get(path)), keys)
 
 
+def _unequal_fields(pair: _Pair) -> Iterator[tuple[str, _Pair]]:
+    was, now = _fields(pair.old), _fields(pair.new)
+    implied = not (isinstance(pair.old, dict) and isinstance(pair.new, dict))
+    for name, value in (was | now).items():
+        if implied and not isinstance(value, list | dict):
+            continue  # It is no change of its own, and holds no item that could have moved.
+        old, new = was.get(name, _ABSENT), now.get(name, _ABSENT)
+        if not is_equal(old, new):
+            yield name, _Pair(old, new, (*pair.was_at, name), (*pair.at, name), implied=implied)
+
+
 def _pair_items(lists: list[_Pair], key: Key | None) -> list[_Pair]:
-    olds: list[_Node] = []
-    news: list[_Node] = []
+    """Match items within their own list first, and what is left of them across the lists."""
+    olds: list[Any] = []
+    news: list[Any] = []
+    old_places: list[_Parts] = []
+    new_places: list[_Parts] = []
     origins: dict[int, int] = {}
     in_order: set[int] = set()
-    for old, new, _, _ in lists:
-        if old and new:
-            found = match(old.value, new.value, key)
-            kept = {len(news) + i: len(olds) + j for i, j in enumerate(found) if j is not None}
+    old_lists, new_lists = set(), set()  # The places of those that are lists on both sides.
+    for old, new, was_at, at, _, _ in lists:
+        if isinstance(old, list) and isinstance(new, list):
+            found = enumerate(match(old, new, key), len(news))
+            kept = {index: len(olds) + origin for index, origin in found if origin is not None}
             origins |= kept
             in_order |= _longest_run(kept)
-        olds += map(old.child, range(len(old.value))) if old else ()
-        news += map(new.child, range(len(new.value))) if new else ()
+            old_lists.add(was_at)
+            new_lists.add(at)
+        if isinstance(old, list):
+            olds += old
+            old_places += [(*was_at, index) for index in range(len(old))]
+        if isinstance(new, list):
+            news += new
+            new_places += [(*at, index) for index in range(len(new))]
     if len(lists) > 1:
-        matcher = Matcher([n.value for n in olds], [n.value for n in news], origins)
-        matcher.pair(key, same_list=False)
+        Matcher(olds, news, origins).pair(key, same_list=False)
 
-    whole_old = {old.parts for old, new, _, _ in lists if old and not new}
-    whole_new = {new.parts for old, new, _, _ in lists if new and not old}
     taken = set(origins.values())
-    removed = [
-        _Pair(node, None, implied=node.parts[:-1] in whole_old)
-        for index, node in enumerate(olds)
+    pairs = [
+        _Pair(olds[index], _ABSENT, was_at, implied=was_at[:-1] not in old_lists)
+        for index, was_at in enumerate(old_places)
         if index not in taken
     ]
-    return removed + [
-        _Pair(olds[origins[index]], node, moved=index not in in_order)
-        if index in origins
-        else _Pair(None, node, implied=node.parts[:-1] in whole_new)
-        for index, node in enumerate(news)
-    ]
+    for index, at in enumerate(new_places):
+        if (origin := origins.get(index)) is None:
+            pairs.append(_Pair(_ABSENT, news[index], (), at, implied=at[:-1] not in new_lists))
+        else:
+            moved = index not in in_order
+            pairs.append(_Pair(olds[origin], news[index], old_places[origin], at, moved))
+    return pairs
 
 
 def _longest_run(origins: dict[int, int]) -> set[int]:
@@ -149,37 +162,25 @@ def _longest_run(origins: dict[int, int]) -> set[int]:
 
 
 def _changes(pair: _Pair) -> Iterator[Change]:
-    old, new = pair.old, pair.new
-    if old and new:
-        by_parts = any(_holds(old, kind) and _holds(new, kind) for kind in (list, dict))
-        changed = not by_parts and not is_equal(old.value, new.value)
-        if pair.moved or changed:
-            details = pointers.join(new.parts), old.value, new.value, pointers.join(old.parts)
-            if pair.moved:
-                yield Change("moved", *details)
-            if changed:
-                yield Change("changed", *details)
-    elif old:
-        at = pointers.join(old.parts)
-        yield Change("removed", at, before=old.value, was_at=at)
-    elif new:
-        yield Change("added", pointers.join(new.parts), after=new.value)
+    old, new, was_at, at, moved, _ = pair
+    if new is _ABSENT:
+        pointer = pointers.join(was_at)
+        yield Change("removed", pointer, before=old, was_at=pointer)
+    elif old is _ABSENT:
+        yield Change("added", pointers.join(at), after=new)
+    else:
+        if moved:
+            yield Change("moved", pointers.join(at), old, new, pointers.join(was_at))
+        by_parts = type(old) is type(new) and isinstance(old, list | dict)
+        if not by_parts and not is_equal(old, new):
+            yield Change("changed", pointers.join(at), old, new, pointers.join(was_at))
 
 
-def _place(pair: _Pair) -> list[tuple[bool, str | int]]:
-    node = pair.new or pair.old
-    return [(isinstance(part, str), part) for part in node.parts] if node else []
+def _order(pair: _Pair) -> tuple[str, ...]:
+    """Sort by place. Indexes become text, as one place may hold a list and then an object."""
+    parts = pair.was_at if pair.new is _ABSENT else pair.at
+    return tuple([f"\0{part:012}" if type(part) is int else part for part in parts])
 
 
-def _holds(node: _Node | None, kind: type) -> bool:
-    return node is not None and isinstance(node.value, kind)
-
-
-def _fields(node: _Node | None) -> dict[str, _Node]:
-    return {name: node.child(name) for name in node.value} if node and _holds(node, dict) else {}
-
-
-def _names(value: Any) -> Iterable[str | int]:
-    if isinstance(value, list):
-        return range(len(value))
-    return value if isinstance(value, dict) else ()
+def _fields(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

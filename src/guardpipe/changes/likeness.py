@@ -9,14 +9,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import chain
 from typing import Any
 
 _ALIKE = 0.4
 _DETAIL_WEIGHT = 0.2
 _CANDIDATES = 4
 _VOTES = 1000
+_SAMPLE = 64
 
 _CATEGORY = re.compile(r"(?i)(kind|type|category|status|state|currency|unit|mode|level|priority)$")
 _MEASURE = re.compile(r"(?i)\W*+\d(?:[\W\d]|(?<=\d)[tz])*+(?:[ap]\.?m\.?|h|mins?|minutes|hours?)?")
@@ -32,40 +34,78 @@ _Field = tuple[str, bool]
 _Profile = dict[_Field, frozenset[str]]
 
 
-def alike(old: Mapping[int, Any], new: Mapping[int, Any], usual: Usual) -> list[tuple[int, int]]:
-    """List the pairs of an old and a new index whose items are alike, the likest first."""
-    olds = {index: usual.without(_profile(item)) for index, item in old.items()}
-    holders: dict[tuple[_Field, str], list[int]] = defaultdict(list)
-    for index, profile in olds.items():
-        for feature in _features(profile):
-            holders[feature].append(index)
-    in_place = dict(zip(new, old, strict=False))
-    scored = []
-    for index, item in new.items():
-        profile = usual.without(_profile(item))
-        candidates = _candidates([holders[f] for f in _features(profile) if f in holders])
-        if index in in_place:
-            candidates.add(in_place[index])
-        for origin in candidates:
-            if (score := _score(olds[origin], profile, usual)) >= _ALIKE:
-                scored.append((-round(score, 6), abs(origin - index), origin, index))
-    return [(origin, index) for _, _, origin, index in sorted(scored)]
+class Likeness:
+    """Finds the alike items of an old and a new list."""
+
+    def __init__(self, before: Sequence[Any], after: Sequence[Any]) -> None:
+        self._before, self._after = before, after
+        self._usual: dict[bool, _Usual] = {}
+        # Words recur, and texts are read again without their lists. No cache outlives the match.
+        self._tokens = cache(partial(_tokens, words=cache(_words)))
+
+    def alike(
+        self, old: Collection[int], new: Collection[int], with_lists: bool
+    ) -> list[tuple[int, int]]:
+        """List the pairs of an old and a new index whose items are alike, the likest first."""
+        if with_lists not in self._usual:
+            sample = self._before[:: len(self._before) // _SAMPLE + 1]
+            self._usual[with_lists] = _Usual(self._profile(item, with_lists) for item in sample)
+        usual = self._usual[with_lists]
+        olds = {i: usual.without(self._profile(self._before[i], with_lists)) for i in old}
+        holders: dict[_Field, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, profile in olds.items():
+            for field, tokens in profile.items():
+                for token in tokens:
+                    holders[field][token].append(index)
+        in_place = dict(zip(new, old, strict=False))
+        scored = []
+        for index in new:
+            profile = usual.without(self._profile(self._after[index], with_lists))
+            # Sorted, since the order of a set of strings differs from one process to the next.
+            candidates = _candidates(
+                [
+                    holders[field][token]
+                    for field, tokens in profile.items()
+                    for token in sorted(holders[field].keys() & tokens)
+                ]
+            )
+            if index in in_place:
+                candidates.add(in_place[index])
+            for origin in candidates:
+                if (score := _score(olds[origin], profile, usual)) >= _ALIKE:
+                    scored.append((-round(score, 6), abs(origin - index), origin, index))
+        return [(origin, index) for _, _, origin, index in sorted(scored)]
+
+    def _profile(self, item: Any, with_lists: bool) -> _Profile:
+        found: dict[_Field, list[frozenset[str]]] = defaultdict(list)
+        for path, leaf in _leaves(item, "", with_lists or isinstance(item, list)):
+            if not isinstance(leaf, str):
+                found[path, False].append(frozenset([str(leaf).removesuffix(".0")]))
+            elif _is_category(path) or _MEASURE.fullmatch(leaf):
+                found[path, False].append(frozenset([leaf]))
+            else:
+                found[path, True].append(self._tokens(leaf))
+        return {
+            field: sets[0] if len(sets) == 1 else frozenset().union(*sets)
+            for field, sets in found.items()
+        }
 
 
-class Usual:
+class _Usual:
     """What the items of a list have in common, which is therefore no evidence."""
 
-    def __init__(self, sample: Iterable[Any]) -> None:
-        profiles = {frozenset(_profile(item).items()) for item in sample}
-        features = Counter(feature for p in profiles for feature in _features(dict(p)))
+    def __init__(self, sample: Iterable[_Profile]) -> None:
+        profiles = {frozenset(profile.items()) for profile in sample}
+        counts = Counter((field, t) for p in profiles for field, tokens in p for t in tokens)
         self._shared: dict[_Field, set[str]] = defaultdict(set)
-        for (field, token), count in features.items():
+        for (field, token), count in counts.items():
             if count > max(1, len(profiles) / 2):
                 self._shared[field].add(token)
         self.repeats = Counter(entry for p in profiles for entry in self.without(dict(p)).items())
 
     def without(self, profile: _Profile) -> _Profile:
-        return {field: tokens - self._shared[field] for field, tokens in profile.items()}
+        shared = self._shared
+        return profile | {f: profile[f] - shared[f] for f in shared.keys() & profile}
 
 
 def _candidates(holders: list[list[int]]) -> set[int]:
@@ -82,14 +122,14 @@ def _candidates(holders: list[list[int]]) -> set[int]:
     return {*rarest, *sorted(votes, key=votes.__getitem__, reverse=True)[:_CANDIDATES]}
 
 
-def _score(old: _Profile, new: _Profile, usual: Usual) -> float:
+def _score(old: _Profile, new: _Profile, usual: _Usual) -> float:
     words = word_weight = details = detail_count = 0.0
     for field, was in old.items():
         now = new.get(field)
         if now is None or not (was or now):
             continue
         if field[1]:
-            weight = 1 / max(1, usual.repeats[field, was])
+            weight = 1 / usual.repeats.get((field, was), 1)
             words += weight * _overlap(was, now)
             word_weight += weight
         elif was:
@@ -111,30 +151,13 @@ def _overlap(was: frozenset[str], now: frozenset[str]) -> float:
     return overlap if overlap >= _ALIKE else 0.0
 
 
-def _features(profile: _Profile) -> list[tuple[_Field, str]]:
-    # Sorted, since the order of a set of strings differs from one process to the next.
-    return [(field, token) for field, tokens in profile.items() for token in sorted(tokens)]
-
-
-def _profile(item: Any) -> _Profile:
-    found: dict[_Field, set[str]] = defaultdict(set)
-    for path, leaf in _leaves(item, ""):
-        if not isinstance(leaf, str):
-            found[path, False].add(str(leaf).removesuffix(".0"))
-        elif _MEASURE.fullmatch(leaf) or _is_category(path):
-            found[path, False].add(leaf)
-        else:
-            found[path, True].update(_words(leaf))
-    return {field: frozenset(tokens) for field, tokens in found.items()}
-
-
-def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+def _leaves(value: Any, path: str, with_lists: bool) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for name, part in value.items():
-            yield from _leaves(part, f"{path}/{name}")
+            yield from _leaves(part, f"{path}/{name}", with_lists)
     elif isinstance(value, list):
-        for part in value:
-            yield from _leaves(part, path)
+        for part in value if with_lists else ():
+            yield from _leaves(part, path, with_lists)
     elif value is not None and value != "":
         yield path, value
 
@@ -144,17 +167,17 @@ def _is_category(path: str) -> bool:
     return bool(_CATEGORY.search(path))
 
 
-def _words(text: str) -> list[str]:
-    words: list[str] = []
-    for word in text.casefold().split():
-        if not word.isascii() and _UNSPACED_SCRIPT.search(word):
-            words += (word[start : start + 2] for start in range(max(1, len(word) - 1)))
-        elif (bare := word.strip(_PUNCTUATION)) and not _FILLER.fullmatch(bare):
-            words.append(_stem(bare))
-    return words or [text]
+def _tokens(text: str, words: Callable[[str], list[str]]) -> frozenset[str]:
+    return frozenset(chain.from_iterable(map(words, text.casefold().split()))) or frozenset([text])
 
 
-def _stem(word: str) -> str:
+def _words(run: str) -> list[str]:
+    """The stems in a run of text without spaces: one, none, or each pair of its characters."""
+    if _UNSPACED_SCRIPT.search(run):
+        return [run[start : start + 2] for start in range(max(1, len(run) - 1))]
+    word = run.strip(_PUNCTUATION)
+    if not word or _FILLER.fullmatch(word):
+        return []
     if len(word) < 5 or not word.isalpha():
-        return word
-    return word.removesuffix("s").removesuffix("ing").removesuffix("ed").removesuffix("e")
+        return [word]
+    return [word.removesuffix("s").removesuffix("ing").removesuffix("ed").removesuffix("e")]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import jiter
+
 from guardpipe.errors import UsageError
 
 if TYPE_CHECKING:
-    from guardpipe.changes.likeness import Usual
+    from guardpipe.changes.likeness import Likeness
 
 Key: TypeAlias = str | Callable[[Any], Any]
 """What identifies an item: a field's name, or a function of the item as JSON data."""
@@ -18,7 +20,6 @@ Key: TypeAlias = str | Callable[[Any], Any]
 Identity: TypeAlias = Mapping[str, Key]
 """The key of each list, by the list's path: `{"days": "date", "days/*/rows": "place"}`."""
 
-_SAMPLE = 64
 _ID_FIELDS = ("id", "_id", "ID", "Id", "uuid", "guid", "uid", "key", "sku", "slug", "name")
 
 
@@ -48,10 +49,16 @@ def fingerprint(value: Any) -> Hashable:
 
 
 def is_equal(one: Any, other: Any) -> bool:
-    """Compare as fingerprints do, without making them if the text settles it."""
-    text, other_text = repr(one), repr(other)
-    if text == other_text or (one != other and "nan" not in text):
-        return text == other_text
+    """Compare as fingerprints do, but faster. A list or object that holds a NaN may be unequal."""
+    if one != other:
+        return bool(one != one and other != other)
+    if not isinstance(one, dict | list):
+        return isinstance(one, bool) == isinstance(other, bool)
+    try:
+        if jiter.to_json(one) == jiter.to_json(other):
+            return True
+    except (ValueError, RecursionError):
+        pass  # It has half a surrogate pair, or is deeper than jiter goes.
     return fingerprint(one) == fingerprint(other)
 
 
@@ -60,7 +67,6 @@ class Matcher:
 
     def __init__(self, before: Sequence[Any], after: Sequence[Any], origins: dict[int, int]):
         self.before, self.after, self.origins = before, after, origins
-        self._usual: dict[Callable[[Any], Any], Usual] = {}
         taken = set(origins.values())
         self.old = dict.fromkeys(i for i in range(len(before)) if i not in taken)
         self.new = dict.fromkeys(i for i in range(len(after)) if i not in origins)
@@ -103,17 +109,19 @@ class Matcher:
     def _by_content(self, same_list: bool) -> None:
         if same_list:
             self._pair_equal_ends()
-        self._pair_equal(lambda item: [item])
         if not (self.old and self.new):
             return
-        if name := self._id_field:
-            if self._is_numbering:
-                self._pair_equal(lambda item: {**item, name: None} if len(item) > 1 else None)
+        name = self._id_field
+        if not name or self._is_numbering:  # Otherwise the ids pair the equal items too.
+            self._pair_equal(lambda item: [item])
+        if name and self._is_numbering:
+            self._pair_equal(lambda item: {**item, name: None} if len(item) > 1 else None)
+        if name:
             self._pair_equal(_field(name))
-        self._pair_alike(_whole)
+        self._pair_alike(with_lists=True)
         if any(_own_fields(self.before[index]) != self.before[index] for index in self.old):
             # A day whose rows were all replaced is still that day. Its rows are judged apart.
-            self._pair_alike(_own_fields)
+            self._pair_alike(with_lists=False)
             if same_list:
                 self._pair_equal(_own_fields)
 
@@ -126,26 +134,27 @@ class Matcher:
                 self._link(old, new)
 
     def _pair_equal(self, view: Callable[[Any], Any]) -> None:
-        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for old in self.old:
+        """Pair, in order, the items of which `view` gives the same, unless that is `None`."""
+        waiting: dict[Hashable, list[int]] = defaultdict(list)
+        for old in reversed(self.old):
             waiting[fingerprint(view(self.before[old]))].append(old)
         waiting.pop(None, None)
         for new in list(self.new):
-            if queue := waiting.get(fingerprint(view(self.after[new]))):
-                self._link(queue.popleft(), new)
+            if equals := waiting.get(fingerprint(view(self.after[new]))):
+                self._link(equals.pop(), new)
 
-    def _pair_alike(self, view: Callable[[Any], Any]) -> None:
+    def _pair_alike(self, with_lists: bool) -> None:
         if not (self.old and self.new):
             return
-        from guardpipe.changes.likeness import Usual, alike  # Compiles patterns as it loads.
+        for old, new in self._likeness.alike(self.old, self.new, with_lists):
+            if old in self.old and new in self.new:
+                self._link(old, new)
 
-        old = {index: view(self.before[index]) for index in self.old}
-        new = {index: view(self.after[index]) for index in self.new}
-        if view not in self._usual:
-            self._usual[view] = Usual(map(view, self.before[:: len(self.before) // _SAMPLE + 1]))
-        for old_index, new_index in alike(old, new, self._usual[view]):
-            if old_index in self.old and new_index in self.new:
-                self._link(old_index, new_index)
+    @cached_property
+    def _likeness(self) -> Likeness:
+        from guardpipe.changes.likeness import Likeness  # Compiles patterns as it loads.
+
+        return Likeness(self.before, self.after)
 
     @cached_property
     def _id_field(self) -> str | None:
@@ -182,10 +191,6 @@ def _field(name: str) -> Callable[[Any], Any]:
 
 def _countings(length: int) -> list[list[str]]:
     return [[str(start + offset) for offset in range(length)] for start in (0, 1)]
-
-
-def _whole(item: Any) -> Any:
-    return item
 
 
 def _own_fields(item: Any) -> Any:
