@@ -92,14 +92,14 @@ class Editing:
     def _edit(self) -> Flow[Verdict]:
         run = self._run
         self._value = _own_copy(run.form, self._value)
-        self._before = shown(self._book, copy.deepcopy(self._value))  # A copy may reorder a set.
+        self._before = shown(self._book, self._value)
         document = f"The user asks for a change to this document:\n{self._document()}"
         messages = feedback.as_messages(self._request, document)
         self._announce("plan")
         plan = yield from self._plan(messages)
         if plan.problems:
             return plan
-        base = Base(self._book, self._value, [r.at for r in self._removals], self._identity)
+        base = Base(self._book, self._value, self._before, self._removals, self._identity)
         lists, guide = _ENTRIES if self._book.lists else "", self._told.guide.partition(": ")[2]
         self._messages = [
             *messages,

@@ -1,21 +1,27 @@
 """Merge the parts that a model wrote for an edit into a copy of the caller's value.
 
 The merge works on the value itself and not on its JSON, so whatever the model did not change
-comes through as it was: `ByCode` fields, secrets, excluded fields and transformed ones.
+comes through as it was: `ByCode` fields, secrets, excluded fields and transformed ones. Here
+`seen` is the JSON data of a part as the model was shown it.
+
+Each holder on the way to a change is copied, never changed. A retry needs the old value, and one
+object may stand in several places, as after a YAML anchor.
 """
 
 from __future__ import annotations
 
 import copy
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import partial
+from math import inf
 from typing import Any
 
 import jiter
+from pydantic import RootModel
 
 from guardpipe import pointers
 from guardpipe.changes import Identity, match
-from guardpipe.formats.shape import Shape
 from guardpipe.formats.values import (
     children,
     find,
@@ -32,9 +38,12 @@ from guardpipe.pipeline.rulebook import Rulebook, Slot
 from guardpipe.pointers import Path
 from guardpipe.replies.loading import Loaded, load, without_hidden
 from guardpipe.replies.syntax import Decoded, same
-from guardpipe.results import Problem
+from guardpipe.results import Problem, Removal
 
 _NEIGHBOURS = 20  # How many items on each side help to tell whether one is still the same item.
+
+_Position = tuple[int, float]
+"""Sorts the items of a list: the index that one stands at or before, then its entry's turn."""
 
 
 class Unmergeable(Exception):
@@ -50,71 +59,102 @@ def shown(book: Rulebook, value: Any) -> Any:
 
 
 class Base:
-    """The caller's value with the listed removals made, but for those of outermost items.
+    """What every attempt at an edit starts from: a value of its own, less the listed removals.
 
-    Those stay in `removed` until the merge, so that the indexes the model was shown still hold.
-    `defaulted` has the name and default of each field that the model left out of a written part.
+    Attributes:
+        removed: The outermost items to go. They stay until the merge, so that the indexes that
+            the model was shown still hold.
+        items: Each outermost list's items.
+        defaulted: The name and default of each field that the model left out of a written part.
     """
 
     def __init__(
-        self, book: Rulebook, value: Any, removals: Iterable[str], identity: Identity
+        self, book: Rulebook, value: Any, seen: Any, removals: list[Removal], identity: Identity
     ) -> None:
         self.book = book
         self.removed: set[Slot] = set()
         self.defaulted: set[tuple[str, bytes]] = set()
         self._keys = {pointers.split(path): key for path, key in identity.items()}
-        self.value = copy.deepcopy(value)
-        for parts in sorted(map(pointers.split, removals), key=_in_order, reverse=True):
+        inner = []
+        for removal in removals:
+            parts = pointers.split(removal.at)
             if parts[:-1] in book.lists and parts[-1].isdecimal():
                 self.removed.add((parts[:-1], int(parts[-1])))
             else:
-                self._remove(parts)
-        self.data = shown(book, self.value)
+                inner.append(parts)
+        self.value = self._without(value, (), inner) if inner else value
+        self.seen = shown(book, self.value) if inner else seen
+        self.items = {path: _items(self.value, names) for path, names in book.lists.items()}
+        self._seen_items = {path: _items(self.seen, path) for path in book.lists}
         self._indexes: dict[Path, dict[bytes, int]] = {}
-        self._items: dict[Path, tuple[list[Any], list[Any]]] = {}
 
-    def items(self, path: Path) -> tuple[list[Any], list[Any]]:
-        """The items of an outermost list, as values and as the model saw them."""
-        if path not in self._items:
-            values = [item for _, item in find(self.value, (*self.book.lists[path], "*"))]
-            self._items[path] = values, [item for _, item in find(self.data, (*path, "*"))]
-        return self._items[path]
-
-    def load(self, data: Any, path: Path, at: Path, holder: Any = None) -> Loaded:
-        loaded = load(self.book.form, Decoded(data), self.book.limits.nesting, path, holder)
-        if loaded.problems:
-            raise Unmergeable([p.under(pointers.join(at)) for p in loaded.problems])
-        self.defaulted.update(
-            _unwritten(self.book.form.as_written(loaded.value, path), loaded.data)
-        )
-        return loaded
-
-    def index_of(self, path: Path, data: Any, near: int) -> int | None:
-        """Find the item that the model wrote exactly as it saw it, if there is one."""
-        seen = self.items(path)[1]
-        if same(seen[near : near + 1], [data]):
-            return near
+    def index_of(self, slot: Slot, data: Any) -> int | None:
+        """Find an item that the model wrote exactly as it saw it, trying `slot` first."""
+        path, index = slot
+        seen = self._seen_items[path]
+        if same(seen[index : index + 1], [data]):
+            return index
         if path not in self._indexes:
-            self._indexes[path] = {jiter.to_json(item): index for index, item in enumerate(seen)}
+            self._indexes[path] = {jiter.to_json(item): n for n, item in enumerate(seen)}
         return self._indexes[path].get(jiter.to_json(data))
 
-    def item(self, path: Path, index: int, data: Any, replaces: bool) -> Any:
+    def item(self, slot: Slot, data: Any, replaces: bool) -> Any:
         """Make an item of what the model wrote. If it `replaces` itself, the rest of it is kept."""
-        values, seen = self.items(path)
-        new = self.load(data, (*path, "*"), (*path, str(index)))
+        path, index = slot
+        new = self._load(data, (*path, "*"), (*path, str(index)))
         if not replaces:
             return new.value
-        start = max(index - _NEIGHBOURS, 0)
-        near = seen[start : index + _NEIGHBOURS]
-        written = [new.data if start + n == index else item for n, item in enumerate(near)]
-        if match(near, written, self._keys.get(path))[index - start] != index - start:
+        seen, start = self._seen_items[path], max(index - _NEIGHBOURS, 0)
+        before, after = seen[start:index], seen[index + 1 : index + _NEIGHBOURS]
+        origins = match(
+            [*before, seen[index], *after], [*before, new.data, *after], self._keys.get(path)
+        )
+        if origins[len(before)] != len(before):
             return new.value
-        return self.restore(values[index], seen[index], new.value, new.data, (*path, "*"))
+        old = self.items[path][index]
+        return self._restored(old, seen[index], new.value, new.data, (*path, "*"))
 
-    def restore(self, old: Any, seen: Any, new: Any, written: Any, path: Path) -> Any:
+    def overlay(
+        self,
+        old: Any,
+        seen: Any,
+        data: Any,
+        changed: list[Path],
+        path: Path = (),
+        holder: Any = None,
+    ) -> Any:
+        """Lay `data` over `old`: field by field as far as the schema names them, and then as JSON.
+
+        Each place that is written is added to `changed`.
+        """
+        shape = self.book.form.shape.at(path)
+        is_object = isinstance(seen, dict) and isinstance(data, dict) and shape.is_only("object")
+        if not (is_object and data.keys() <= shape.names.keys()):
+            changed.append(path)
+            new = self._load(overlaid(seen, data), path, path, holder)
+            return self._restored(old, seen, new.value, new.data, path)
+        fields, merged = dict(children(old)), _copied(old)
+        for key, field in data.items():
+            name = shape.names[key]
+            if field is not None and name not in shape.hidden:
+                attribute = shape.attributes[name]
+                was = fields.get(attribute)
+                now = self.overlay(was, seen.get(name), field, changed, (*path, name), merged)
+                merged = with_child(merged, attribute, now)
+        return merged
+
+    def _load(self, data: Any, path: Path, at: Path, holder: Any = None) -> Loaded:
+        form = self.book.form
+        loaded = load(form, Decoded(data), self.book.limits.nesting, path, holder)
+        if loaded.problems:
+            raise Unmergeable([p.under(pointers.join(at)) for p in loaded.problems])
+        self.defaulted.update(_unwritten(form.as_written(loaded.value, path), loaded.data))
+        return loaded
+
+    def _restored(self, old: Any, seen: Any, new: Any, written: Any, path: Path) -> Any:
         """Put back into `new` each part of `old` that the model left out or wrote as it saw it."""
         if same(seen, written):
-            return copy.deepcopy(old)
+            return old
         if type(old) is not type(new):
             return new
         olds, news = dict(children(old)), dict(children(new))
@@ -124,7 +164,7 @@ class Base:
             origins = match(seen, written, self._keys.get(path)) if is_ordered else []
             for n, o in enumerate(origins):
                 if o is not None:
-                    kept[n] = self.restore(olds[o], seen[o], news[n], written[n], (*path, "*"))
+                    kept[n] = self._restored(olds[o], seen[o], news[n], written[n], (*path, "*"))
         elif isinstance(seen, dict) and isinstance(written, dict):
             shape = self.book.form.shape.at(path).fitting(written)
             written = {shape.names.get(name, name): field for name, field in written.items()}
@@ -134,42 +174,49 @@ class Base:
                 if is_filled_afresh or not (name in shape.fields or name in written):
                     continue
                 if name in seen and name in written and key in news:
-                    kept[key] = self.restore(
-                        field, seen[name], news[key], written[name], (*path, name)
-                    )
-                else:
-                    kept[key] = copy.deepcopy(field)
+                    at = (*path, name)
+                    field = self._restored(field, seen[name], news[key], written[name], at)
+                kept[key] = field
         return with_children(new, kept)
 
-    def rederived(self, value: Any, changed: Iterable[Path]) -> Any:
-        """Let each object that holds a changed place work out its own derived fields again."""
-        form = self.book.form
-        holders = {path[:depth] for path in changed for depth in range(len(path))}
-        for path in sorted(holders, key=len, reverse=True):
-            attributes = tuple(h.attributes.get(name, name) for h, name in form.shape.walk(path))
-            value = update(value, attributes, partial(form.rederive, path=path))
-        return value
-
-    def _remove(self, parts: Path) -> None:
-        steps = list(self.book.form.shape.walk(parts))
-        *above, last = (holder.attributes.get(name, name) for holder, name in steps)
-        shape, name = steps[-1]
-
-        def without(holder: Any) -> Any:
+    def _without(self, value: Any, path: Path, places: list[Path]) -> Any:
+        """Remove these places from the part at `path`, which then derives its fields again."""
+        form, shape = self.book.form, self.book.form.shape.at(path)
+        holder = value.root if isinstance(value, RootModel) else value
+        within = defaultdict(list)
+        for place in places:
+            within[place[0]].append(place[1:])
+        gone, changed = {}, {}
+        for name, rests in within.items():
+            for (key,), part in find(holder, (shape.attributes.get(name, name),)):
+                if () in rests:
+                    gone[key] = name
+                else:
+                    changed[key] = self._without(part, (*path, name), rests)
+        if isinstance(holder, tuple) and shape.keyword("prefixItems"):
+            gone = {}  # Its length is fixed, so the model can only replace a member.
+        if isinstance(holder, list | tuple | set | frozenset | deque):
+            items = [
+                changed.get(str(n), item) for n, item in children(holder) if str(n) not in gone
+            ]
+            return form.rederive(with_items(_copied(value), items), path)
+        value = with_children(_copied(value), changed)
+        for key, name in gone.items():
             if isinstance(holder, dict) and name not in shape.required:
-                holder.pop(key_named(holder, last), None)
-                return holder
-            if not isinstance(holder, dict) and name not in shape.fields and name.isdecimal():
-                return with_items(holder, [v for n, v in children(holder) if str(n) != last])
-            # A field that cannot be empty is left for the model to replace.
-            empties: list[Any] = [None, shape.child(name).keyword("default"), "", [], {}]
-            for empty in empties:
-                loaded = load(self.book.form, Decoded(empty), 1, parts, holder)
-                if not loaded.problems:
-                    return with_child(holder, last, loaded.value)
-            return holder
+                entries = value.root if isinstance(value, RootModel) else value
+                del entries[key_named(entries, key)]
+            else:
+                value = self._emptied(value, key, (*path, name))
+        return form.rederive(value, path)
 
-        self.value = self.rederived(update(self.value, tuple(above), without), [parts])
+    def _emptied(self, holder: Any, key: str | int, path: Path) -> Any:
+        """Empty a field. One that cannot be empty is left for the model to replace."""
+        empties: list[Any] = [None, self.book.form.shape.at(path).keyword("default"), "", [], {}]
+        for empty in empties:
+            loaded = load(self.book.form, Decoded(empty), 1, path, holder)
+            if not loaded.problems:
+                return with_child(holder, key, loaded.value)
+        return holder
 
 
 class Patch:
@@ -180,114 +227,141 @@ class Patch:
     """
 
     def __init__(self, base: Base, written: dict[Slot, Any]) -> None:
-        self.base, self._book = base, base.book
-        self.written = written
-        self._inserted: dict[Slot, list[Any]] = {}
-        self._moved: set[Slot] = set()
+        self.base, self.written = base, written
+        self._turn = 0
         self._fields: dict[Path, Any] = {}
-        self._whole_lists: dict[Path, list[Any]] = {}
-        self._seen: dict[Slot, Any] = {}
-        self.is_empty = True
+        self._whole_lists: dict[Path, list[Any]] = defaultdict(list)
+        self._inserted: dict[Path, dict[_Position, Any]] = defaultdict(dict)
+        self._moved: dict[Slot, _Position] = {}
+        self._data: dict[Slot, Any] = {}
 
-    def add_field(self, path: Path, data: Any) -> None:
-        if data is not None:
-            self._fields[path] = data
-            self.is_empty = False
-
-    def add_entry(self, path: Path, data: Any) -> tuple[Slot, Any] | None:
-        """Take one entry of a list. If it holds an item, return its place and the item."""
-        self.is_empty = False
-        count = len(self.base.items(path)[0])
-        keys = data.keys() if isinstance(data, dict) else None
-        if entry := read_entry(data):
-            slot = (path, entry[0])
-            is_next = 0 <= entry[0] <= count or (path, entry[0] - 1) in self.written
-            if not is_next or not same(self._seen.setdefault(slot, entry[1]), entry[1]):
-                raise _misplaced(
-                    path, f"Index {entry[0]} is out of turn. New items start at {count}."
-                )
-            replaces = entry[0] < count and slot not in self.base.removed
-            self.written[slot] = self._item(path, *entry, replaces)
-            return slot, self.written[slot]
-        if keys not in ({"before", "item"}, {"before", "index"}):
-            self._whole_lists.setdefault(path, []).append(data)
-            return None
-        before, index = data["before"], data.get("index", 0)
-        if not (type(before) is type(index) is int and 0 <= before <= count):
-            raise _misplaced(path, f'"before" is an index from 0 to {count}.')
-        if "item" in data:
-            item = self._item(path, before, data["item"], replaces=False)
-            self._inserted.setdefault((path, before), []).append(lambda: item)
-            return (path, before), item
-        if not 0 <= index < count or (path, index) in self._moved:
-            raise _misplaced(path, f"There is no item at index {index} to move.")
-        self._moved.add((path, index))
-        self._inserted.setdefault((path, before), []).append(lambda: self._item_at((path, index)))
-        return None
-
-    def merged(self) -> Any:
-        """Return a new value with every change made."""
-        value = copy.deepcopy(self.base.value)
-        removed = [slot for slot in self.base.removed if slot[0] not in self._whole_lists]
-        slots = [*self.written, *self._inserted, *removed]
-        for path in dict.fromkeys(path for path, _ in slots):
-            if path in self._whole_lists:
-                raise _misplaced(path, "Some entries do not say their index.")
-            items = copy.deepcopy(self._items(path))
-            attributes = self._book.lists[path]
-            if any(found is not None for _, found in find(value, attributes)):
-                value = update(value, attributes, lambda old: with_items(old, items))  # noqa: B023
-            else:
-                data = [self._book.form.as_written(item, (*path, "*")) for item in items]
-                value = self._merge(value, self.base.data, _nested(path, data), ())
-        for path, data in (self._fields | self._whole_lists).items():
-            value = self._merge(value, self.base.data, _nested(path, data), ())
-        changed = [path for path, _ in slots] + [*self._fields, *self._whole_lists]
-        return self.base.rederived(value, changed)
+    @property
+    def is_empty(self) -> bool:
+        return not (self._turn or self._fields)
 
     def touches(self, slot: Slot) -> bool:
         return slot in self.written or slot[0] in self._whole_lists
 
-    def _item(self, path: Path, index: int, data: Any, replaces: bool) -> Any:
-        base = self.base
-        origin = base.index_of(path, data, index)
+    def add_field(self, path: Path, data: Any) -> None:
+        if data is not None:
+            self._fields[path] = data
+
+    def add_entry(self, path: Path, data: Any) -> tuple[Slot, Any] | None:
+        """Take one entry of a list. If it holds an item, return its place and the item."""
+        self._turn += 1
+        if entry := read_entry(data):
+            return self._write((path, entry[0]), entry[1])
+        keys = data.keys() if isinstance(data, dict) else None
+        if keys == {"before", "item"}:
+            return self._insert(path, self._before(path, data["before"]), data["item"])
+        if keys == {"before", "index"}:
+            self._move(path, data["index"], self._before(path, data["before"]))
+        else:
+            self._whole_lists[path].append(data)
+        return None
+
+    def merged(self) -> Any:
+        """Return a value with every change made, which shares nothing with any other."""
+        base, form = self.base, self.base.book.form
+        value, changed, parts = base.value, self._changed_lists(), self._fields | self._whole_lists
+        for path in changed:
+            items, attributes = self._items(path), base.book.lists[path]
+            if any(old is not None for _, old in find(value, attributes)):
+                value = _with_list(value, attributes, items)
+            else:
+                parts[path] = [form.as_written(item, (*path, "*")) for item in items]
+        for data in _documents(parts, base.seen):
+            value = base.overlay(value, base.seen, data, changed)
+        value = copy.deepcopy(value)
+        # Each object that holds a change works out its derived fields again, the innermost first.
+        holders = {path[:depth] for path in changed for depth in range(len(path))}
+        for path in sorted(holders, key=len, reverse=True):
+            value = update(
+                value, form.shape.attributes_along(path), partial(form.rederive, path=path)
+            )
+        return value
+
+    def _write(self, slot: Slot, data: Any) -> tuple[Slot, Any]:
+        path, index = slot
+        count = len(self.base.items[path])
+        is_next = 0 <= index <= count or (path, index - 1) in self.written
+        if not is_next or not same(self._data.setdefault(slot, data), data):
+            raise _misplaced(path, f"Index {index} is out of turn. New items start at {count}.")
+        replaces = index < count and slot not in self.base.removed
+        self.written[slot] = self._item(slot, data, replaces)
+        return slot, self.written[slot]
+
+    def _insert(self, path: Path, position: _Position, data: Any) -> tuple[Slot, Any]:
+        slot = (path, position[0])
+        item = self._inserted[path][position] = self._item(slot, data, replaces=False)
+        return slot, item
+
+    def _move(self, path: Path, index: Any, position: _Position) -> None:
+        exists = type(index) is int and 0 <= index < len(self.base.items[path])
+        if not exists or (path, index) in self._moved:
+            raise _misplaced(path, f"There is no item at index {index} to move.")
+        self._moved[path, index] = position
+
+    def _before(self, path: Path, index: Any) -> _Position:
+        count = len(self.base.items[path])
+        if type(index) is not int or not 0 <= index <= count:
+            raise _misplaced(path, f'"before" is an index from 0 to {count}.')
+        return index, self._turn
+
+    def _item(self, slot: Slot, data: Any, replaces: bool) -> Any:
+        base, path = self.base, slot[0]
+        origin = base.index_of(slot, data)
         # An item that was shifted along is still itself, but a second copy of one is new.
         has_left = (path, origin) in self.written or (path, origin) in base.removed
         if origin is not None and (replaces or has_left):
-            return base.items(path)[0][origin]
-        return base.item(path, index, data, replaces)
+            return copy.deepcopy(base.items[path][origin])  # It may yet end up in two places.
+        return base.item(slot, data, replaces)
 
-    def _item_at(self, slot: Slot) -> Any:
-        if slot in self.written:
-            return self.written[slot]
-        return _GONE if slot in self.base.removed else self.base.items(slot[0])[0][slot[1]]
+    def _changed_lists(self) -> list[Path]:
+        """The lists that are changed item by item. One that is written whole needs no removals."""
+        placed = {path for path, _ in [*self.written, *self._moved]}.union(self._inserted)
+        if mixed := placed.intersection(self._whole_lists):
+            raise _misplaced(min(mixed), "Some entries do not say their index.")
+        shortened = {path for path, _ in self.base.removed}.difference(self._whole_lists)
+        return sorted(placed | shortened)
 
     def _items(self, path: Path) -> list[Any]:
-        count, items = len(self.base.items(path)[0]), []
-        for index in range(count + 1):
-            items += [get() for get in self._inserted.get((path, index), ())]
-            if index < count and (path, index) not in self._moved:
-                items.append(self._item_at((path, index)))
-        appended = sorted(slot for slot in self.written if slot[0] == path and slot[1] >= count)
-        return [item for item in items if item is not _GONE] + [self.written[s] for s in appended]
-
-    def _merge(self, old: Any, seen: Any, data: Any, path: Path, holder: Any = None) -> Any:
-        """Merge field by field as far as the schema names the fields, and then as JSON."""
-        shape = self._book.form.shape.at(path)
-        if not (isinstance(seen, dict) and isinstance(data, dict) and _names_all(shape, data)):
-            new = self.base.load(overlaid(seen, data), path, path, holder)
-            return self.base.restore(old, seen, new.value, new.data, path)
-        for key, field in data.items():
-            name = shape.names[key]
-            if field is not None and name not in shape.hidden:
-                attribute = shape.attributes[name]
-                before = dict(children(old)).get(attribute)
-                after = self._merge(before, seen.get(name), field, (*path, name), old)
-                old = with_child(old, attribute, after)
-        return old
+        olds = enumerate(self.base.items[path])
+        items = {index: item for index, item in olds if (path, index) not in self.base.removed}
+        items |= {index: item for (at, index), item in self.written.items() if at == path}
+        placed = {self._moved.get((path, n), (n, inf)): item for n, item in items.items()}
+        placed |= self._inserted.get(path, {})
+        return [placed[position] for position in sorted(placed)]
 
 
-_GONE = object()
+def _items(value: Any, path: Path) -> list[Any]:
+    return [item for _, item in find(value, (*path, "*"))]
+
+
+def _copied(holder: Any) -> Any:
+    """A copy whose fields or items can be set without changing the original."""
+    if isinstance(holder, RootModel):
+        return holder.model_copy(update={"root": _copied(holder.root)})
+    return copy.copy(holder)
+
+
+def _with_list(value: Any, attributes: Path, items: list[Any]) -> Any:
+    if not attributes:
+        return with_items(_copied(value), items)
+    return update(_copied(value), attributes[:1], lambda v: _with_list(v, attributes[1:], items))
+
+
+def _documents(parts: dict[Path, Any], seen: Any) -> Iterable[Any]:
+    """Nest each part under its path. Those of an object that is new are valid only together."""
+    documents: dict[Path, Any] = {}
+    for path, data in parts.items():
+        depth, holder = 0, seen
+        while depth < len(path) and isinstance(holder, dict):
+            depth, holder = depth + 1, holder.get(path[depth])
+        for name in reversed(path):
+            data = {name: data}
+        documents[path[:depth]] = overlaid(documents.get(path[:depth]), data)
+    return documents.values()
 
 
 def _unwritten(full: Any, written: Any) -> Iterator[tuple[str, bytes]]:
@@ -300,18 +374,6 @@ def _unwritten(full: Any, written: Any) -> Iterator[tuple[str, bytes]]:
                 yield from _unwritten(field, written[name])
             else:
                 yield name, jiter.to_json(field)
-
-
-def _names_all(shape: Shape, data: dict[str, Any]) -> bool:
-    return shape.is_only("object") and data.keys() <= shape.names.keys()
-
-
-def _nested(path: Path, data: Any) -> Any:
-    return {path[0]: _nested(path[1:], data)} if path else data
-
-
-def _in_order(parts: Path) -> list[tuple[int, str]]:
-    return [(len(part), part) for part in parts]
 
 
 def _misplaced(path: Path, message: str) -> Unmergeable:
