@@ -17,13 +17,14 @@ from guardpipe.formats.pardons import Assembled
 from guardpipe.formats.values import update
 from guardpipe.models.protocol import Message
 from guardpipe.pipeline import feedback, in_hand, reading, removals
+from guardpipe.pipeline.base import Base, Unmergeable, shown
 from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Setback
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.entries import PartSchemas
 from guardpipe.pipeline.feedback import Prompt
 from guardpipe.pipeline.guard import Verdict
-from guardpipe.pipeline.patch import Base, Patch, Unmergeable, shown
 from guardpipe.pipeline.rulebook import Slot, slot_pointer
+from guardpipe.pipeline.patch import Patch
 from guardpipe.pipeline.run import Run
 from guardpipe.replies.loading import load
 from guardpipe.replies.pieces import Piece, Splitter

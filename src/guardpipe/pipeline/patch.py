@@ -1,222 +1,22 @@
-"""Merge the parts that a model wrote for an edit into a copy of the caller's value.
-
-The merge works on the value itself and not on its JSON, so whatever the model did not change
-comes through as it was: `ByCode` fields, secrets, excluded fields and transformed ones. Here
-`seen` is the JSON data of a part as the model was shown it.
-
-Each holder on the way to a change is copied, never changed. A retry needs the old value, and one
-object may stand in several places, as after a YAML anchor.
-"""
+"""The entries and fields of one reply to an edit, and the order of items that they give."""
 
 from __future__ import annotations
 
 import copy
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections import defaultdict
 from math import inf
 from typing import Any
 
-import jiter
-from pydantic import RootModel
-
 from guardpipe import pointers
-from guardpipe.changes import Identity, match
-from guardpipe.formats.values import (
-    children,
-    find,
-    json_key,
-    key_named,
-    update,
-    with_child,
-    with_children,
-    with_items,
-)
-from guardpipe.pipeline.draft import overlaid
+from guardpipe.pipeline.base import Base, Unmergeable
 from guardpipe.pipeline.entries import read_entry
-from guardpipe.pipeline.rulebook import Rulebook, Slot
+from guardpipe.pipeline.rulebook import Slot
 from guardpipe.pointers import Path
-from guardpipe.replies.loading import Loaded, load, without_hidden
-from guardpipe.replies.syntax import Decoded, same
-from guardpipe.results import Problem, Removal
-
-_NEIGHBOURS = 20  # How many items on each side help to tell whether one is still the same item.
+from guardpipe.replies.syntax import same
+from guardpipe.results import Problem
 
 _Position = tuple[int, float]
 """Sorts the items of a list: the index that one stands at or before, then its entry's turn."""
-
-
-class Unmergeable(Exception):
-    """A written part has no place, or does not fit its schema."""
-
-    def __init__(self, problems: list[Problem]) -> None:
-        self.problems = problems
-
-
-def shown(book: Rulebook, value: Any) -> Any:
-    """A value as the model sees it."""
-    return without_hidden(book.form.as_written(value), book.form.shape)
-
-
-class Base:
-    """What every attempt at an edit starts from: a value of its own, less the listed removals.
-
-    Attributes:
-        removed: The outermost items to go. They stay until the merge, so that the indexes that
-            the model was shown still hold.
-        items: Each outermost list's items.
-        defaulted: The name and default of each field that the model left out of a written part.
-    """
-
-    def __init__(
-        self, book: Rulebook, value: Any, seen: Any, removals: list[Removal], identity: Identity
-    ) -> None:
-        self.book = book
-        self.removed: set[Slot] = set()
-        self.defaulted: set[tuple[str, bytes]] = set()
-        self._keys = {pointers.split(path): key for path, key in identity.items()}
-        inner = []
-        for removal in removals:
-            parts = pointers.split(removal.at)
-            if parts[:-1] in book.lists and parts[-1].isdecimal():
-                self.removed.add((parts[:-1], int(parts[-1])))
-            else:
-                inner.append(parts)
-        self.value = self._without(value, (), inner) if inner else value
-        self.seen = shown(book, self.value) if inner else seen
-        self.items = {path: _items(self.value, names) for path, names in book.lists.items()}
-        self._seen_items = {path: _items(self.seen, path) for path in book.lists}
-        self._indexes: dict[Path, dict[bytes, int]] = {}
-
-    def index_of(self, slot: Slot, data: Any) -> int | None:
-        """Find an item that the model wrote exactly as it saw it, trying `slot` first."""
-        path, index = slot
-        seen = self._seen_items[path]
-        if same(seen[index : index + 1], [data]):
-            return index
-        if path not in self._indexes:
-            self._indexes[path] = {jiter.to_json(item): n for n, item in enumerate(seen)}
-        return self._indexes[path].get(jiter.to_json(data))
-
-    def item(self, slot: Slot, data: Any, replaces: bool) -> Any:
-        """Make an item of what the model wrote. If it `replaces` itself, the rest of it is kept."""
-        path, index = slot
-        new = self._load(data, (*path, "*"), (*path, str(index)))
-        if not replaces:
-            return new.value
-        seen, start = self._seen_items[path], max(index - _NEIGHBOURS, 0)
-        before, after = seen[start:index], seen[index + 1 : index + _NEIGHBOURS]
-        origins = match(
-            [*before, seen[index], *after], [*before, new.data, *after], self._keys.get(path)
-        )
-        if origins[len(before)] != len(before):
-            return new.value
-        old = self.items[path][index]
-        return self._restored(old, seen[index], new.value, new.data, (*path, "*"))
-
-    def overlay(
-        self,
-        old: Any,
-        seen: Any,
-        data: Any,
-        changed: list[Path],
-        path: Path = (),
-        holder: Any = None,
-    ) -> Any:
-        """Lay `data` over `old`: field by field as far as the schema names them, and then as JSON.
-
-        Each place that is written is added to `changed`.
-        """
-        shape = self.book.form.shape.at(path)
-        is_object = isinstance(seen, dict) and isinstance(data, dict) and shape.is_only("object")
-        if not (is_object and data.keys() <= shape.names.keys()):
-            changed.append(path)
-            new = self._load(overlaid(seen, data), path, path, holder)
-            return self._restored(old, seen, new.value, new.data, path)
-        fields, merged = dict(children(old)), _copied(old)
-        for key, field in data.items():
-            name = shape.names[key]
-            if field is not None and name not in shape.hidden:
-                attribute = shape.attributes[name]
-                was = fields.get(attribute)
-                now = self.overlay(was, seen.get(name), field, changed, (*path, name), merged)
-                merged = with_child(merged, attribute, now)
-        return merged
-
-    def _load(self, data: Any, path: Path, at: Path, holder: Any = None) -> Loaded:
-        form = self.book.form
-        loaded = load(form, Decoded(data), self.book.limits.nesting, path, holder)
-        if loaded.problems:
-            raise Unmergeable([p.under(pointers.join(at)) for p in loaded.problems])
-        self.defaulted.update(_unwritten(form.as_written(loaded.value, path), loaded.data))
-        return loaded
-
-    def _restored(self, old: Any, seen: Any, new: Any, written: Any, path: Path) -> Any:
-        """Put back into `new` each part of `old` that the model left out or wrote as it saw it."""
-        if same(seen, written):
-            return old
-        if type(old) is not type(new):
-            return new
-        olds, news = dict(children(old)), dict(children(new))
-        kept: dict[Any, Any] = {}
-        if isinstance(seen, list) and isinstance(written, list):
-            is_ordered = not isinstance(new, set | frozenset) and len(news) == len(written)
-            origins = match(seen, written, self._keys.get(path)) if is_ordered else []
-            for n, o in enumerate(origins):
-                if o is not None:
-                    kept[n] = self._restored(olds[o], seen[o], news[n], written[n], (*path, "*"))
-        elif isinstance(seen, dict) and isinstance(written, dict):
-            shape = self.book.form.shape.at(path).fitting(written)
-            written = {shape.names.get(name, name): field for name, field in written.items()}
-            for key, field in olds.items():
-                name = shape.names.get(key) or json_key(key)
-                is_filled_afresh = name in shape.hidden and "*" in path
-                if is_filled_afresh or not (name in shape.fields or name in written):
-                    continue
-                if name in seen and name in written and key in news:
-                    at = (*path, name)
-                    field = self._restored(field, seen[name], news[key], written[name], at)
-                kept[key] = field
-        return with_children(new, kept)
-
-    def _without(self, value: Any, path: Path, places: list[Path]) -> Any:
-        """Remove these places from the part at `path`, which then derives its fields again."""
-        form, shape = self.book.form, self.book.form.shape.at(path)
-        holder = value.root if isinstance(value, RootModel) else value
-        within = defaultdict(list)
-        for place in places:
-            within[place[0]].append(place[1:])
-        gone, changed = {}, {}
-        for name, rests in within.items():
-            for (key,), part in find(holder, (shape.attributes.get(name, name),)):
-                if () in rests:
-                    gone[key] = name
-                else:
-                    changed[key] = self._without(part, (*path, name), rests)
-        if isinstance(holder, tuple) and shape.keyword("prefixItems"):
-            gone = {}  # Its length is fixed, so the model can only replace a member.
-        if isinstance(holder, list | tuple | set | frozenset | deque):
-            items = [
-                changed.get(str(n), item) for n, item in children(holder) if str(n) not in gone
-            ]
-            return form.rederive(with_items(_copied(value), items), path)
-        value = with_children(_copied(value), changed)
-        for key, name in gone.items():
-            if isinstance(holder, dict) and name not in shape.required:
-                entries = value.root if isinstance(value, RootModel) else value
-                del entries[key_named(entries, key)]
-            else:
-                value = self._emptied(value, key, (*path, name))
-        return form.rederive(value, path)
-
-    def _emptied(self, holder: Any, key: str | int, path: Path) -> Any:
-        """Empty a field. One that cannot be empty is left for the model to replace."""
-        empties: list[Any] = [None, self.book.form.shape.at(path).keyword("default"), "", [], {}]
-        for empty in empties:
-            loaded = load(self.book.form, Decoded(empty), 1, path, holder)
-            if not loaded.problems:
-                return with_child(holder, key, loaded.value)
-        return holder
 
 
 class Patch:
@@ -262,24 +62,8 @@ class Patch:
 
     def merged(self) -> Any:
         """Return a value with every change made, which shares nothing with any other."""
-        base, form = self.base, self.base.book.form
-        value, changed, parts = base.value, self._changed_lists(), self._fields | self._whole_lists
-        for path in changed:
-            items, attributes = self._items(path), base.book.lists[path]
-            if any(old is not None for _, old in find(value, attributes)):
-                value = _with_list(value, attributes, items)
-            else:
-                parts[path] = [form.as_written(item, (*path, "*")) for item in items]
-        for data in _documents(parts, base.seen):
-            value = base.overlay(value, base.seen, data, changed)
-        value = copy.deepcopy(value)
-        # Each object that holds a change works out its derived fields again, the innermost first.
-        holders = {path[:depth] for path in changed for depth in range(len(path))}
-        for path in sorted(holders, key=len, reverse=True):
-            value = update(
-                value, form.shape.attributes_along(path), partial(form.rederive, path=path)
-            )
-        return value
+        lists = {path: self._items(path) for path in self._changed_lists()}
+        return self.base.merged(lists, self._fields | self._whole_lists)
 
     def _write(self, slot: Slot, data: Any) -> tuple[Slot, Any]:
         path, index = slot
@@ -332,48 +116,6 @@ class Patch:
         placed = {self._moved.get((path, n), (n, inf)): item for n, item in items.items()}
         placed |= self._inserted.get(path, {})
         return [placed[position] for position in sorted(placed)]
-
-
-def _items(value: Any, path: Path) -> list[Any]:
-    return [item for _, item in find(value, (*path, "*"))]
-
-
-def _copied(holder: Any) -> Any:
-    """A copy whose fields or items can be set without changing the original."""
-    if isinstance(holder, RootModel):
-        return holder.model_copy(update={"root": _copied(holder.root)})
-    return copy.copy(holder)
-
-
-def _with_list(value: Any, attributes: Path, items: list[Any]) -> Any:
-    if not attributes:
-        return with_items(_copied(value), items)
-    return update(_copied(value), attributes[:1], lambda v: _with_list(v, attributes[1:], items))
-
-
-def _documents(parts: dict[Path, Any], seen: Any) -> Iterable[Any]:
-    """Nest each part under its path. Those of an object that is new are valid only together."""
-    documents: dict[Path, Any] = {}
-    for path, data in parts.items():
-        depth, holder = 0, seen
-        while depth < len(path) and isinstance(holder, dict):
-            depth, holder = depth + 1, holder.get(path[depth])
-        for name in reversed(path):
-            data = {name: data}
-        documents[path[:depth]] = overlaid(documents.get(path[:depth]), data)
-    return documents.values()
-
-
-def _unwritten(full: Any, written: Any) -> Iterator[tuple[str, bytes]]:
-    if isinstance(full, list) and isinstance(written, list):
-        for pair in zip(full, written, strict=False):
-            yield from _unwritten(*pair)
-    elif isinstance(full, dict) and isinstance(written, dict):
-        for name, field in full.items():
-            if name in written:
-                yield from _unwritten(field, written[name])
-            else:
-                yield name, jiter.to_json(field)
 
 
 def _misplaced(path: Path, message: str) -> Unmergeable:
