@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from guardpipe import (
+    Limits,
     ModelError,
     Pipeline,
     Section,
@@ -376,3 +377,63 @@ def test_a_section_gets_what_it_needs_as_settled_whatever_other_steps_there_are(
         1,
         1,
     ]
+
+
+def test_steps_that_waited_until_the_deadline_do_not_get_a_new_one():
+    def spy(request):
+        left.append(request.timeout)
+        return "fine"
+
+    async def asks(values):
+        await TEXT.arun(ScriptedModel(spy), "Well?")
+        return values
+
+    left = []
+    sections = {"a": built(NUMBERS, [1]), "b": Section(NUMBERS, build=hangs)}
+
+    page = Sections(sections, steps=[asks], seconds=1.5).run()
+
+    assert left[0] <= 1
+    assert page.usage.calls == 1
+
+
+@pytest.mark.parametrize(("own", "shared"), [(1, 900), (900, 1)])
+def test_a_check_that_hangs_on_a_steps_output_degrades_only_its_section(own, shared):
+    async def hangs_if_empty(numbers):
+        return None if numbers else await hangs()
+
+    pipeline = Pipeline(list[int], checks=[hangs_if_empty], limits=Limits(seconds=own))
+    sections = {"a": built(pipeline, [1]), "b": built(pipeline, [2])}
+
+    page = Sections(sections, steps=[lambda values: {"a": [], "b": [3]}], seconds=shared).run()
+
+    assert causes(page) == {"a": ["seconds"], "b": []}
+
+
+def test_a_mistake_found_after_a_step_raises_as_itself():
+    pipeline = Pipeline(list[int], checks=[lambda numbers: None if numbers else True])
+
+    with pytest.raises(UsageError):
+        Sections({"a": built(pipeline, [1])}, steps=[lambda values: {"a": []}]).run()
+
+
+def test_a_section_that_was_stopped_is_logged():
+    records = []
+
+    class Log:
+        write = staticmethod(records.append)
+
+    sections = Sections({"a": Section(TEXT.replace(log=Log()), "key")})
+
+    with pytest.raises(ModelError):
+        sections.run(echo(key=ModelError("bad key", 401)))
+
+    assert [(r.section, r.ok, r.error) for r in records] == [("a", False, "ModelError")]
+
+
+def test_a_step_may_be_across_very_many_sections_with_a_need_among_them():
+    number = Pipeline(int)
+    sections = {f"no. {n}": built(number, n) for n in range(1100)}
+    sections["last"] = built(number, 0, needs="no. 1")
+
+    assert not Sections(sections, steps=[lambda values: values]).run().partial

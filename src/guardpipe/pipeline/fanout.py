@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import copy
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from time import perf_counter
 from typing import Any, Self, TypeAlias
@@ -20,16 +20,19 @@ from guardpipe.pipeline.display import Display
 from guardpipe.pipeline.driver import Done, Driver, Flow
 from guardpipe.pipeline.run import Run
 from guardpipe.pipeline.sections import (
+    Layout,
     Section,
     SectionEvent,
     SectionResult,
-    Sections,
     SectionsResult,
 )
 from guardpipe.pipeline.writing import Writing
 from guardpipe.results import Problem, Result
 
 SectionsEvent: TypeAlias = SectionEvent | SectionResult | SectionsResult
+_Tasks: TypeAlias = dict[str, Awaitable[None]]
+
+_OVERTIME_SECONDS = 1.0
 
 
 class _Part:
@@ -41,17 +44,54 @@ class _Part:
         self.result: Result[Any] = Result(None)
         self.error: Exception | None = None
 
+    def write(
+        self, model: Any, context: Any, parts: Mapping[str, _Part], is_async: bool
+    ) -> Flow[None]:
+        run, section = self.run, self.section
+        given = None if context is NO_CONTEXT else context
+        earlier = _values(parts[name] for name in section.needs)
+
+        def make(function: Any) -> Flow[Any]:
+            if not callable(function):
+                return function
+            return (yield from Function(function, "function").call(run.budget, given, earlier))
+
+        run.context = (yield from make(section.context)) if section.context else context
+        run.book.require_context(run.context)
+        if section.build:
+            work = in_hand.verify(run, (yield from make(section.build)))
+        else:
+            prompt = yield from make(section.prompt)
+            work = Writing(run, model, prompt, is_async).flow()
+        self.result = yield from run.conclude(work)
+
+    def recheck(self, step: str, value: Any, seconds: float, page: Budget) -> Flow[None]:
+        """Take what a step across sections made of the value, if that passes too."""
+        run, before = self.run, self.result.value
+        run.rules += ((step, "step"),)
+        run.fire(step, "step", run.outcome(run.form.snapshot(before), value), seconds=seconds)
+        # The step may have put one object in several sections.
+        own, budget = copy.deepcopy(value), Budget(run.book.limits, page)
+        (value, problems), refusals = yield from run.trial(before, own, budget)
+        run.firings += refusals
+        self.result = Result(None, tuple(problems)) if problems else Result(value)
+
     def fail(self, error: Exception) -> None:
+        """Degrade, unless every other section would meet the error too."""
         if isinstance(error, UsageError) or (isinstance(error, ModelError) and error.is_auth):
             raise error
         if isinstance(error, LimitReached):
-            self.refuse(self.run.refuse("limit", [error.problem]))
+            [problem] = self.run.refuse("limit", [error.problem])
         else:
-            self.error = error
-            self.refuse([Problem(f"{type(error).__name__}: {error}", "", "error")])
+            self.error, problem = error, Problem(f"{type(error).__name__}: {error}", "", "error")
+        self.result = Result(None, (problem,))
 
-    def refuse(self, problems: list[Problem]) -> None:
-        self.result = Result(None, tuple(problems))
+    def require(self, parts: Mapping[str, _Part]) -> None:
+        """Degrade if a section that this one needs has."""
+        for name in self.section.needs:
+            if self.result.ok and not parts[name].result.ok:
+                problem = Problem(f"It needs {name!r}, which degraded.", "", "needs")
+                self.result = Result(None, (problem,))
 
     def final(self) -> SectionResult:
         run, ok = self.run, self.result.ok
@@ -60,154 +100,140 @@ class _Part:
         return SectionResult(self.name, result, None if ok else self.section.notice, self.error)
 
 
+def _values(parts: Iterable[_Part]) -> dict[str, Any]:
+    return {part.name: copy.deepcopy(part.result.value) for part in parts}
+
+
 class Fanout:
-    """One run of a `Sections`. `early` is `None` when nobody reads the sections' own events."""
+    """One run of a `Sections`.
+
+    Each section is written, then settled by the steps across it, then delivered. Each stage is a
+    task, which first waits for the tasks that it depends on.
+
+    Args:
+        early: As for `stream`, or `None` if nobody reads the sections' own events.
+    """
 
     def __init__(
-        self, sections: Sections, model: Any, context: Any, early: bool | None, is_async: bool
+        self, layout: Layout, model: Any, context: Any, early: bool | None, is_async: bool
     ) -> None:
-        self._sections, self._steps = sections._sections, sections._steps
-        asks = any(section.build is None for section in self._sections.values())
-        self._model = as_model(model) if asks else None
-        self._context, self._early, self._is_async = context, early, is_async
-        self._limits = sections._limits
-        self._slots = asyncio.Semaphore(sections._concurrency)
-        for step, _ in self._steps:
+        for step, _ in layout.steps:
             step.require(context)
-        self._parts: dict[str, _Part] = {}
-        self._written: dict[str, Awaitable[None]] = {}
-        self._settled: dict[str, Awaitable[None]] = {}
-        self._finals: dict[str, asyncio.Task[SectionResult]] = {}
-        self.emit: Callable[[SectionsEvent], None]
+        asks = any(section.build is None for section in layout.sections.values())
+        self._model = as_model(model) if asks else None
+        self._layout, self._context, self._early, self._is_async = layout, context, early, is_async
+        self._held = set() if early else {name for _, names in layout.steps for name in names}
+        self._slots = asyncio.Semaphore(layout.concurrency)
+        self._parts: dict[str, _Part] = {}  # Each begins, and so does its deadline, in its turn.
+        self._finals: dict[str, SectionResult] = {}
+        self.events: asyncio.Queue[SectionsEvent | None] = asyncio.Queue()
 
     async def run(self) -> SectionsResult:
-        self._budget = budget = Budget.for_run(self._limits)
-        enclosing.set(budget)
+        limits = self._layout.limits
+        # So that the sections that passed in time are not lost to one that used up the deadline,
+        # the steps that waited for it share a little more.
+        self._overtime = Budget.for_run(evolve(limits, seconds=limits.seconds + _OVERTIME_SECONDS))
+        self._budget = Budget(limits, self._overtime)
+        enclosing.set(self._budget)
         try:
             async with asyncio.TaskGroup() as tasks:
-                for name in self._sections:
-                    self._written[name] = self._settled[name] = tasks.create_task(self._write(name))
-                for step, names in self._steps:
-                    waits = [self._settled[name] for name in names]
-                    task = tasks.create_task(self._settle(step, names, waits))
-                    self._settled.update(dict.fromkeys(names, task))
-                for name in self._sections:
-                    self._finals[name] = tasks.create_task(self._deliver(name))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from errors.exceptions[0].__cause__
-        finally:
-            budget.close()
-        return SectionsResult(
-            {name: task.result() for name, task in self._finals.items()}, budget.usage
-        )
+                self._start(tasks.create_task)
+        except BaseException as raised:
+            error = raised
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            self._overtime.abandon()
+            for name, part in self._parts.items():
+                if name not in self._finals:
+                    part.run.report(ok=False, error=type(error).__name__)
+            raise error from error.__cause__
+        self._budget.close()
+        self._overtime.close()
+        finals = {name: self._finals[name] for name in self._layout.sections}
+        return SectionsResult(finals, self._overtime.usage)
+
+    def _start(self, start: Callable[[Coroutine[Any, Any, None]], Awaitable[None]]) -> None:
+        layout = self._layout
+        written: _Tasks = {}
+        settled: _Tasks = {}
+        delivered: _Tasks = {}
+
+        async def write(name: str) -> None:
+            for needed in layout.sections[name].needs:
+                # What cannot be settled without this section is taken as it was written.
+                await (written if name in layout.behind[needed] else settled)[needed]
+            await self._write(name)
+
+        for name in layout.sections:
+            written[name] = settled[name] = start(write(name))
+        for step, names in layout.steps:
+            task = start(self._settle(step, names, [settled[name] for name in names]))
+            settled.update(dict.fromkeys(names, task))
+        for name, section in layout.sections.items():
+            waits = [settled[name], *(delivered[needed] for needed in section.needs)]
+            delivered[name] = start(self._deliver(name, waits))
 
     async def _write(self, name: str) -> None:
-        section = self._sections[name]
-        for needed in section.needs:
-            # A step across both sections has to wait for this one, so this one cannot wait for it.
-            await (self._written if name in self._behind(needed, set()) else self._settled)[needed]
+        section = self._layout.sections[name]
         async with self._slots:
             part = self._parts[name] = _Part(name, section)
-            if self._lacks_needs(part):
+            part.require(self._parts)
+            if not part.result.ok:
                 return
-            try:
-                part.result = await self._drive(self._flow(part), name)
-            except Exception as error:
-                part.fail(error)
-
-    def _flow(self, part: _Part) -> Flow[Result[Any]]:
-        run, section = part.run, part.section
-        earlier = {name: copy.deepcopy(self._parts[name].result.value) for name in section.needs}
-        given = None if self._context is NO_CONTEXT else self._context
-
-        def make(function: Any) -> Flow[Any]:
-            if not callable(function):
-                return function
-            return (yield from Function(function, "function").call(run.budget, given, earlier))
-
-        run.context = (yield from make(section.context)) if section.context else self._context
-        run.book.require_context(run.context)
-        is_held = not self._early and any(part.name in names for _, names in self._steps)
-        if self._early is not None and not is_held:
-            run.display = Display(run, self._early)
-        if section.build:
-            work = in_hand.verify(run, (yield from make(section.build)))
-        else:
-            prompt = yield from make(section.prompt)
-            work = Writing(run, self._model, prompt, self._is_async).flow()
-        return (yield from run.conclude(work))
+            if self._early is not None and name not in self._held:
+                part.run.display = Display(part.run, self._early)
+            flow = part.write(self._model, self._context, self._parts, self._is_async)
+            await self._work(part, flow)
 
     async def _settle(
         self, step: ContextFunction, names: list[str], waits: list[Awaitable[None]]
     ) -> None:
         for wait in waits:
             await wait
-        parts = [self._parts[name] for name in names if self._parts[name].result.ok]
+        parts = {name: self._parts[name] for name in names if self._parts[name].result.ok}
         if not parts:
             return
-        values, start = {p.name: copy.deepcopy(p.result.value) for p in parts}, perf_counter()
-        # Sections that passed in time are not lost to one that used up the deadline.
-        budget = Budget(self._limits, None) if self._budget.seconds_left() <= 0 else self._budget
+        budget = self._budget if self._budget.seconds_left() > 0 else self._overtime
+        start = perf_counter()
         try:
-            settled = await self._drive(step.apply(budget, values, self._context))
-            if not isinstance(settled, dict) or settled.keys() != {part.name for part in parts}:
+            values = await self._drive(step.apply(budget, _values(parts.values()), self._context))
+            if not isinstance(values, dict) or values.keys() != parts.keys():
                 raise UsageError(f"{step} must return a dict of the sections that it was given.")
         except Exception as error:
             # A step is never skipped, so nothing that it should have seen may be shown.
-            for part in parts:
+            for part in parts.values():
                 part.fail(error)
             return
-        seconds = (perf_counter() - start) / len(parts)
-        for part in parts:
-            try:
-                await self._drive(self._recheck(part, step, settled[part.name], seconds, budget))
-            except Exception as error:
-                part.fail(error)
+        seconds, waiting = (perf_counter() - start) / len(parts), iter(parts.values())
 
-    def _recheck(
-        self, part: _Part, step: ContextFunction, value: Any, seconds: float, budget: Budget
-    ) -> Flow[None]:
-        run, before = part.run, part.result.value
-        outcome = run.outcome(run.form.snapshot(before), value)
-        run.rules += ((step.name, "step"),)
-        run.fire(step.name, "step", outcome, seconds=seconds)
-        # The step may have put one object in several sections.
-        (value, problems), refusals = yield from run.trial(before, copy.deepcopy(value), budget)
-        run.firings += refusals
-        part.result = Result(None, tuple(problems)) if problems else Result(value)
+        async def recheck() -> None:
+            for part in waiting:
+                await self._work(part, part.recheck(step.name, values[part.name], seconds, budget))
 
-    async def _deliver(self, name: str) -> SectionResult:
-        await self._settled[name]
+        # Side by side, or one section's hung check would use up the time of the others.
+        async with asyncio.TaskGroup() as tasks:
+            for _ in range(min(len(parts), self._layout.concurrency)):
+                tasks.create_task(recheck())
+
+    async def _deliver(self, name: str, waits: list[Awaitable[None]]) -> None:
+        for wait in waits:
+            await wait
         part = self._parts[name]
-        for needed in part.section.needs:
-            await self._finals[needed]
-        if part.result.ok:
-            self._lacks_needs(part)
-        final = part.final()
-        self.emit(final)
-        return final
+        part.require(self._parts)
+        final = self._finals[name] = part.final()
+        self.events.put_nowait(final)
 
-    def _lacks_needs(self, part: _Part) -> bool:
-        """Degrade a section if one that it needs has degraded."""
-        failed = [needed for needed in part.section.needs if not self._parts[needed].result.ok]
-        if failed:
-            part.refuse([Problem(f"It needs {failed[0]!r}, which degraded.", "", "needs")])
-        return bool(failed)
+    async def _work(self, part: _Part, flow: Flow[None]) -> None:
+        try:
+            await self._drive(flow, part.name)
+        except Exception as error:
+            part.fail(error)
 
     async def _drive(self, flow: Flow[Any], name: str = "") -> Any:
         driver = Driver(flow)
         while not isinstance(step := await driver.aadvance(), Done):
-            self.emit(SectionEvent(name, step))
+            self.events.put_nowait(SectionEvent(name, step))
         return step.unwrap()
-
-    def _behind(self, name: str, found: set[str]) -> set[str]:
-        """The sections that must be written before this one can be final."""
-        if name not in found:
-            found.add(name)
-            together = [other for _, names in self._steps if name in names for other in names]
-            for other in [*self._sections[name].needs, *together]:
-                self._behind(other, found)
-        return found
 
 
 class AsyncSectionsStream:
@@ -215,10 +241,8 @@ class AsyncSectionsStream:
 
     def __init__(self, fanout: Fanout) -> None:
         self._fanout = fanout
-        self._events: asyncio.Queue[SectionsEvent | None] = asyncio.Queue()
         self._task: asyncio.Task[SectionsResult] | None = None
         self._is_over = False
-        fanout.emit = self._events.put_nowait
 
     @property
     def result(self) -> SectionsResult:
@@ -229,7 +253,7 @@ class AsyncSectionsStream:
 
     async def __aenter__(self) -> Self:
         self._task = asyncio.create_task(self._fanout.run())
-        self._task.add_done_callback(lambda _: self._events.put_nowait(None))
+        self._task.add_done_callback(lambda _: self._fanout.events.put_nowait(None))
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -247,7 +271,7 @@ class AsyncSectionsStream:
             raise UsageError("Read a stream inside its `with` block, which stops the sections.")
         if self._is_over:
             raise StopAsyncIteration
-        event = await self._events.get()
+        event = await self._fanout.events.get()
         self._is_over = event is None
         return event or self.result
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from attrs import field, frozen
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 _FromEarlier = Callable[[Any, Mapping[str, Any]], Any]
 
 
+def _names(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
 @frozen
 class Section:
     """One part of a page. Its functions, sync or async, take `(context, earlier)`.
@@ -39,7 +43,7 @@ class Section:
     pipeline: Pipeline[Any, Any]
     prompt: Prompt | _FromEarlier | None = None
     build: _FromEarlier | None = field(default=None, kw_only=True)
-    needs: Sequence[str] = field(default=(), kw_only=True)
+    needs: Sequence[str] = field(default=(), kw_only=True, converter=_names)
     context: _FromEarlier | None = field(default=None, kw_only=True)
     notice: str = field(default="This section could not be verified.", kw_only=True)
 
@@ -114,6 +118,56 @@ class SectionsResult:
         return {name: section.value for name, section in self.sections.items() if section.ok}
 
 
+class Layout:
+    """The sections and the steps across them, checked and prepared once for all runs.
+
+    Attributes:
+        steps: Each step, with its sections in page order.
+        behind: For a section that is needed, all that must be written before it is settled.
+    """
+
+    def __init__(
+        self,
+        sections: Mapping[str, Section],
+        steps: Sequence[Any],
+        concurrency: int,
+        seconds: float,
+    ) -> None:
+        if type(concurrency) is not int or concurrency < 1:
+            raise UsageError(f"concurrency is a whole number from 1 up, not {concurrency!r}.")
+        self.concurrency = concurrency
+        # Calls and tokens are limited by each section's own pipeline.
+        self.limits = Limits(seconds=seconds, calls=2**62, tokens=2**62)
+        self.sections: dict[str, Section] = {}
+        for name, section in sections.items():
+            if not isinstance(section, Section):
+                raise UsageError(f"Section {name!r} is a {type(section).__name__}, not a Section.")
+            self._require(section.needs, f"Section {name!r} needs")
+            self.sections[name] = section
+        self.steps: list[tuple[ContextFunction, list[str]]] = []
+        for given in steps:
+            step = given if isinstance(given, Across) else Across(tuple(sections), given)
+            function = ContextFunction(step.step, "step")
+            self._require(step.names, f"{function} is across")
+            self.steps.append((function, [name for name in sections if name in step.names]))
+        needed = {name for section in sections.values() for name in section.needs}
+        self.behind = {name: self._behind(name) for name in needed}
+
+    def _require(self, names: Sequence[str], user: str) -> None:
+        for name in names:
+            if not isinstance(name, Hashable) or name not in self.sections:
+                known = list(self.sections)
+                raise UsageError(f"{user} {name!r}, which is not in the list {known}.")
+
+    def _behind(self, name: str) -> set[str]:
+        found, newest = set(), {name}
+        while newest:
+            found |= newest
+            together = [names for _, names in self.steps if not newest.isdisjoint(names)]
+            newest = set().union(*together, *(self.sections[n].needs for n in newest)) - found
+        return found
+
+
 class Sections:
     """Runs its sections side by side.
 
@@ -136,23 +190,7 @@ class Sections:
         concurrency: int = 16,
         seconds: float = DEFAULT_SECONDS,
     ) -> None:
-        if type(concurrency) is not int or concurrency < 1:
-            raise UsageError(f"concurrency is a whole number from 1 up, not {concurrency!r}.")
-        self._sections = dict(sections)
-        self._concurrency = concurrency
-        # Calls and tokens are limited by each section's own pipeline.
-        self._limits = Limits(seconds=seconds, calls=2**62, tokens=2**62)
-        names = list(sections)
-        for position, (name, section) in enumerate(sections.items()):
-            if not isinstance(section, Section):
-                raise UsageError(f"Section {name!r} is a {type(section).__name__}, not a Section.")
-            _require(section.needs, names[:position], f"Section {name!r} needs")
-        self._steps = []
-        for given in steps:
-            step = given if isinstance(given, Across) else Across(tuple(names), given)
-            function = ContextFunction(step.step, "step")
-            _require(step.names, names, f"{function} is across")
-            self._steps.append((function, [name for name in names if name in step.names]))
+        self._layout = Layout(sections, steps, concurrency, seconds)
 
     def run(self, model: ModelLike | None = None, *, context: Any = NO_CONTEXT) -> SectionsResult:
         """Run every section. `model` may be left out if all are built by code."""
@@ -195,10 +233,4 @@ class Sections:
     ) -> AsyncSectionsStream:
         from guardpipe.pipeline.fanout import AsyncSectionsStream, Fanout
 
-        return AsyncSectionsStream(Fanout(self, model, context, early, is_async))
-
-
-def _require(names: Sequence[str], known: Sequence[str], user: str) -> None:
-    for name in [names] if isinstance(names, str) and names not in known else names:
-        if name not in known:
-            raise UsageError(f"{user} {name!r}, which is not in the list {list(known)}.")
+        return AsyncSectionsStream(Fanout(self._layout, model, context, early, is_async))
