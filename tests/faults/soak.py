@@ -11,11 +11,24 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice, product
 from random import Random
 from typing import NamedTuple
 
-from guardpipe import Limits, ModelError, Pipeline, UsageError, each, repair
+from guardpipe import (
+    Limits,
+    ModelError,
+    Pipeline,
+    Section,
+    SectionResult,
+    Sections,
+    SectionsResult,
+    UsageError,
+    across,
+    each,
+    repair,
+)
 from guardpipe.events import Finished
 from tests.core.plans import Trip, add_up, add_url, page_after, short_enough
 from tests.faults.clients import connect
@@ -28,6 +41,11 @@ RULE_FAULTS = [
     *product(["step", "check", "repair"], ["raises", "hangs", "waits"]),
     *[("check", "mutates"), ("step", "breaks"), ("repair", "breaks"), ("repair", "mutates")],
 ]
+VERB_FAULTS = {
+    "run": [],
+    "edit": [("repair", "loses")] * 3,
+    "sections": list(product(["across"], ["raises", "hangs", "waits", "breaks"])),
+}
 
 release = threading.Event()
 
@@ -40,6 +58,7 @@ class Case(NamedTuple):
     """One run, and the context of its rules."""
 
     number: int
+    verb: str
     wire: type
     has_async_client: bool
     by_item: bool
@@ -50,15 +69,23 @@ class Case(NamedTuple):
     @classmethod
     def draw(cls, seed, number, is_async):
         random = Random(f"{seed} case {number}")
+        verb = random.choice(["run", "run", "edit", "sections"])
         return cls(
             number,
+            verb,
             wire=random.choice([OpenAI, Anthropic]),
             has_async_client=is_async == (random.random() < 0.8),
             by_item=random.random() < 0.6,
-            reads_events=random.random() < 0.5,
-            fault=random.choice(RULE_FAULTS) if random.random() < 0.2 else None,
+            reads_events=verb != "edit" and random.random() < 0.5,
+            fault=random.choice(RULE_FAULTS + VERB_FAULTS[verb]) if random.random() < 0.2 else None,
             leaves_after=random.random() ** 3 if random.random() < 0.1 else None,
         )
+
+
+def days_of(seed, number):
+    random = Random(f"{seed} days {number}")
+    count = random.randint(2, 6)
+    return [{"city": f"{number}-{n}", "hours": random.randint(1, 12)} for n in range(count)]
 
 
 def faulty(kind):
@@ -75,6 +102,8 @@ def faulty(kind):
             plan.days[0].hours = 20
         if case.fault == (kind, "breaks"):
             plan.days[0].hours = -1
+        if case.fault == (kind, "loses"):
+            plan.days.pop(0)
         return None if kind == "check" else plan
 
     async def waiting(plan, case):
@@ -105,6 +134,32 @@ def pipeline(step, check):
     )
 
 
+def sections(pipeline):
+    """Only the first section's rules have faults. The second shares a step, the third needs it."""
+    blocking, waiting = faulty("across")
+
+    def sign(plans):
+        for plan in plans.values():
+            plan.note = "signed"
+        return plans
+
+    def in_first(plans, case):
+        return plans | {name: blocking(plans[name], case) for name in plans.keys() & {"first"}}
+
+    def sound(case, earlier):
+        return case._replace(fault=None)
+
+    parts = {
+        "first": Section(pipeline, lambda case, earlier: f"first {case.number}"),
+        "second": Section(pipeline, lambda case, earlier: f"second {case.number}", context=sound),
+        "copy": Section(
+            pipeline, build=lambda case, earlier: earlier["first"], needs=["first"], context=sound
+        ),
+    }
+    steps = [across("first", "second", step=step) for step in (in_first, waiting, sign)]
+    return Sections(parts, steps=steps, seconds=DEADLINE_SECONDS)
+
+
 class Soak:
     def __init__(self, url, seed):
         self.seed = seed
@@ -113,6 +168,7 @@ class Soak:
             True: pipeline(each("days", add_url), each("days", short_enough)),
             False: pipeline(add_urls, all_short_enough),
         }
+        self.sections = {by_item: sections(p) for by_item, p in self.pipelines.items()}
         self.clients = {
             (wire, is_async, in_task): connect(wire, url, is_async, self.responses, max_retries=1)
             # An async client belongs to one loop, and the sync verbs have one of their own.
@@ -122,35 +178,49 @@ class Soak:
     def prepare(self, number, in_task):
         case = Case.draw(self.seed, number, in_task)
         model = case.wire.adapter("soak", self.clients[case.wire, case.has_async_client, in_task])
-        return case, self.pipelines[case.by_item], (model, str(number))
+        guard, args, options = self.pipelines[case.by_item], [f"{case.verb} {number}"], {}
+        if case.verb == "sections":
+            guard, args = self.sections[case.by_item], []
+        if case.verb == "edit":
+            args, options = [self.plan(number), *args], {"identity": {"days": "city"}}
+        verb = "stream" if case.reads_events else "edit" if case.verb == "edit" else "run"
+        if case.reads_events:
+            options = {"early": True}
+        method = getattr(guard, f"a{verb}" if in_task else verb)
+        return case, partial(method, model, *args, context=case, **options)
 
-    def in_thread(self, numbers):
+    def plan(self, number):
+        return Trip(title=str(number), days=days_of(self.seed, number), note="Keep this.")
+
+    def in_thread(self, numbers, delay):
+        time.sleep(delay)
         for number in numbers:
-            case, pipeline, args = self.prepare(number, in_task=False)
+            case, call = self.prepare(number, in_task=False)
             start, events = time.monotonic(), []
             try:
                 if case.reads_events:
                     most = None if case.leaves_after is None else int(case.leaves_after * 5)
-                    with pipeline.stream(*args, context=case, early=True) as stream:
+                    with call() as stream:
                         events.extend(islice(stream, most))
-                    ending = events[-1].result if _is_finished(events) else "left"
+                    ending = stream.result if _is_finished(events) else "left"
                 else:
-                    ending = pipeline.run(*args, context=case)
+                    ending = call()
             except (Bug, ModelError, UsageError) as error:
                 ending = type(error).__name__
-            self.note(case, ending, events, start)
+            self.note(case, call, ending, events, start)
 
-    async def in_task(self, numbers):
+    async def in_task(self, numbers, delay):
         async def run():
             if not case.reads_events:
-                return await pipeline.arun(*args, context=case)
-            async with pipeline.astream(*args, context=case, early=True) as stream:
+                return await call()
+            async with call() as stream:
                 async for event in stream:
                     events.append(event)
             return stream.result
 
+        await asyncio.sleep(delay)
         for number in numbers:
-            case, pipeline, args = self.prepare(number, in_task=True)
+            case, call = self.prepare(number, in_task=True)
             start, events = time.monotonic(), []
             try:
                 ending = await asyncio.wait_for(run(), case.leaves_after)
@@ -160,22 +230,29 @@ class Soak:
                 ending = "left"
             except (Bug, ModelError, UsageError) as error:
                 ending = type(error).__name__
-            self.note(case, ending, events, start)
+            self.note(case, call, ending, events, start)
 
-    def note(self, case, ending, events, start):
-        outcome = {"number": case.number, "fault": case.fault, "seconds": time.monotonic() - start}
-        days = []
-        if isinstance(ending, str):
-            outcome["ending"] = ending
-        elif ending.ok:
-            outcome |= {"ending": "ok", "value": ending.value.model_dump()}
-            days = ending.value.days
+    def note(self, case, call, ending, events, start):
+        """Record how a run ended, and each ok value under its verb or its section's name."""
+        outcome = {"number": case.number, "verb": case.verb, "fault": case.fault}
+        outcome["seconds"] = time.monotonic() - start
+        if isinstance(ending, SectionsResult):
+            results = {name: section.result for name, section in ending.sections.items()}
         else:
-            outcome["ending"] = ending.problems[-1].rule
-        if case.reads_events and case.by_item and ending != "left":
-            outcome["page_differs"] = page_after(events) != {
-                f"/days/{index}": day for index, day in enumerate(days)
-            }
+            results = {} if isinstance(ending, str) else {case.verb: ending}
+        values = {name: result.value for name, result in results.items() if result.ok}
+        causes = [result.problems[-1].rule for result in results.values() if not result.ok]
+        outcome["ending"] = [*causes, "ok"][0] if results else ending
+        outcome["values"] = {name: value.model_dump() for name, value in values.items()}
+        if case.verb == "edit":
+            outcome["given_differs"] = call.args[1] != self.plan(case.number)
+        elif case.verb == "sections" and case.reads_events and results:
+            delivered = [(e.name, e.result) for e in events if isinstance(e, SectionResult)]
+            outcome["page_differs"] = sorted(delivered) != sorted(results.items())
+        elif case.reads_events and case.by_item and ending != "left":
+            days = values["run"].days if values else []
+            page = {f"/days/{index}": day for index, day in enumerate(days)}
+            outcome["page_differs"] = page_after(events) != page
         self.outcomes.append(outcome)
 
     async def run(self, runs):
@@ -185,8 +262,11 @@ class Soak:
         loop = asyncio.get_running_loop()
         with ThreadPoolExecutor(THREADS) as pool:
             await asyncio.gather(
-                *(loop.run_in_executor(pool, self.in_thread, for_threads) for _ in range(THREADS)),
-                *(self.in_task(for_tasks) for _ in range(TASKS)),
+                *(
+                    loop.run_in_executor(pool, self.in_thread, for_threads, d)
+                    for d in _ramp(THREADS)
+                ),
+                *(self.in_task(for_tasks, delay) for delay in _ramp(TASKS)),
             )
         tasks = len(asyncio.all_tasks()) - 1
         release.set()
@@ -217,12 +297,17 @@ class Soak:
         return Pipeline(int, steps=[on_their_loop]).verify(0).value
 
 
+def _ramp(count):
+    """Spread the starts. Runs that begin together meet their deadlines together, and queue."""
+    return [DEADLINE_SECONDS * number / count for number in range(count)]
+
+
 async def _pass_on(value):
     return value
 
 
 def _is_finished(events):
-    return bool(events) and isinstance(events[-1], Finished)
+    return bool(events) and isinstance(events[-1], Finished | SectionsResult)
 
 
 def _threads():

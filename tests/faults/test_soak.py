@@ -15,38 +15,68 @@ import pytest
 
 from tests.core.plans import entries
 from tests.faults.server import Answer, Server
-from tests.faults.soak import DEADLINE_SECONDS
+from tests.faults.soak import DEADLINE_SECONDS, RULE_FAULTS, days_of
 
 pytestmark = pytest.mark.slow
 
 RUNS = int(os.environ.get("SOAK_RUNS", "10000"))
 SEED = os.environ.get("SOAK_SEED", "1")
+VERBS = {
+    "run": {"Bug", "ModelError", "truncated"},
+    "edit": {"Bug", "ModelError", "removals", "nothing_lost"},
+    "sections": {"error"},
+}
+"""The endings that each must meet, beside those that all must."""
 # A hang is for ever, so these can allow for a process that is short of CPU.
 LATENESS_SECONDS = 3
 EXIT_SECONDS = 10
 
 
-def days_of(number):
-    random = Random(f"{SEED} days {number}")
-    count = random.randint(2, 6)
-    return [{"city": f"{number}-{n}", "hours": random.randint(1, 12)} for n in range(count)]
+def edited(number):
+    """The days once an edit has removed the last, shortened the first and added one."""
+    first, *others, _ = days_of(SEED, number)
+    return [first | {"hours": 0}, *others, {"city": "New", "hours": 3}]
+
+
+def spoil(days, random):
+    if random.random() < 0.25:
+        random.choice(days)["hours"] = random.choice([20, -1, "many"])
+    return days
+
+
+def plan_reply(number, schema, random):
+    days = spoil(days_of(SEED, number), random)
+    listed = entries(*enumerate(days)) if '"index"' in schema else {"days": days}
+    return {"title": str(number), **listed, "total": 999}
+
+
+def edit_reply(number, schema, random):
+    days = edited(number)
+    if '"removals"' in schema:
+        quote = "edit" if random.random() < 0.9 else "not in the request"
+        return {
+            "changes": ["Some."],
+            "removals": [{"at": f"/days/{len(days) - 1}", "quote": quote}],
+        }
+    first, new = spoil([days[0], days[-1]], random)
+    careful = entries((0, first), (len(days), new))
+    careless = [entries((0, new)), {"days": [new]}, careful | {"note": ""}]
+    return random.choice(careless) if random.random() < 0.2 else careful
 
 
 class Chaos:
-    """The server's script. It keeps what it answered to each run."""
+    """The server's script. It keeps what it answered to each prompt."""
 
     def __init__(self):
         self.answers = defaultdict(list)
 
     def __call__(self, body):
-        number = int(next(m["content"] for m in body["messages"] if m["role"] == "user"))
-        random = Random(f"{SEED} answer {number} {len(self.answers[number])}")
-        days = days_of(number)
-        if random.random() < 0.25:
-            random.choice(days)["hours"] = random.choice([20, -1, "many"])
+        asked = next(m["content"] for m in body["messages"] if m["role"] == "user")
+        name, number = asked.split()
+        random = Random(f"{SEED} answer {asked} {len(self.answers[asked])}")
         schema = json.dumps(body.get("response_format") or body["output_config"])
-        listed = entries(*enumerate(days)) if '"index"' in schema else {"days": days}
-        text = json.dumps({"title": str(number), **listed, "total": 999})
+        reply = edit_reply if name == "edit" else plan_reply
+        text = json.dumps(reply(int(number), schema, random))
         cut, sent = text[: random.randint(0, len(text))], random.choice([0, random.random()])
         weights = {
             Answer(text): 55,
@@ -64,7 +94,7 @@ class Chaos:
             Answer(status=500): 4,
         }
         [answer] = random.choices(list(weights), list(weights.values()))
-        self.answers[number].append(answer)
+        self.answers[asked].append(answer)
         return answer
 
 
@@ -81,8 +111,11 @@ def report():
     report = json.loads(done.stdout)
     outcomes, exit_seconds = report["outcomes"], exited - report["ended"]
     print(f"\n{len(outcomes)} runs and {len(server.requests)} requests in {exited - start:.0f} s")
-    print(f"Longest run {max(o['seconds'] for o in outcomes):.2f} s; exit {exit_seconds:.2f} s")
-    print(dict(Counter(outcome["ending"] for outcome in outcomes).most_common()))
+    print(f"Exit {exit_seconds:.2f} s")
+    for verb in VERBS:
+        own = [outcome for outcome in outcomes if outcome["verb"] == verb]
+        print(f"{verb}: {len(own)} runs, the longest {max(o['seconds'] for o in own):.2f} s")
+        print(dict(Counter(outcome["ending"] for outcome in own).most_common()))
     return report | {"answers": chaos.answers, "stderr": done.stderr, "exit": exit_seconds}
 
 
@@ -90,25 +123,46 @@ def ending(report, name):
     return [outcome for outcome in report["outcomes"] if outcome["ending"] == name]
 
 
-def test_every_run_ends_and_every_kind_of_ending_is_met(report):
-    endings = {outcome["ending"] for outcome in report["outcomes"]}
+@pytest.mark.parametrize("verb", VERBS)
+def test_every_run_ends_and_every_kind_of_ending_is_met(report, verb):
+    endings = Counter(o["ending"] for o in report["outcomes"] if o["verb"] == verb)
 
     assert len(report["outcomes"]) == RUNS
-    assert len(ending(report, "ok")) > RUNS / 3
-    assert endings >= {"left", "Bug", "UsageError", "ModelError", "seconds", "schema", "refusal"}
-    assert endings >= {"no_finish", "token_limit", "truncated", "short_enough"}
+    assert endings["ok"] > endings.total() / (3 if verb == "run" else 5)
+    assert endings.keys() >= {"left", "UsageError", "seconds", "schema", "refusal", *VERBS[verb]}
+    assert endings.keys() >= {"no_finish", "token_limit", "short_enough"}
 
 
 def test_every_ok_value_is_whole_settled_and_the_runs_own(report):
-    for outcome in ending(report, "ok"):
-        number = outcome["number"]
-        days = [day | {"url": f"https://maps.example/{day['city']}"} for day in days_of(number)]
+    """For an edit, that is the listed removal and the two changes, and nothing else lost."""
+    notes = {"run": "", "edit": "Keep this.", "sections": "signed"}
+    for outcome in report["outcomes"]:
+        number, verb, fault = outcome["number"], outcome["verb"], outcome["fault"]
+        written = edited(number) if verb == "edit" else days_of(SEED, number)
+        days = [day | {"url": f"https://maps.example/{day['city']}"} for day in written]
         total = sum(day["hours"] for day in days)
-        last = report["answers"][number][-1]
+        for name, value in outcome["values"].items():
+            last = report["answers"][f"{name.replace('copy', 'first')} {number}"][-1]
 
-        assert outcome["value"] == {"title": str(number), "days": days, "note": "", "total": total}
-        assert (last.status, last.finish, last.then, last.sent) == (200, "stop", "end", 1)
-        assert outcome["fault"] is None or outcome["fault"][0] == "repair"
+            assert value == {
+                "title": str(number),
+                "days": days,
+                "note": notes[verb],
+                "total": total,
+            }
+            assert (last.status, last.finish, last.then, last.sent) == (200, "stop", "end", 1)
+            assert fault is None or fault[0] == "repair" or name == "second"
+
+
+def test_an_edit_never_changes_the_callers_value(report):
+    assert [outcome for outcome in report["outcomes"] if outcome.get("given_differs")] == []
+
+
+def test_a_section_outlives_each_kind_of_fault_in_its_neighbours_rules(report):
+    survived = {tuple(o["fault"] or ()) for o in report["outcomes"] if "second" in o["values"]}
+
+    assert survived >= set(RULE_FAULTS) - {("check", "mutates")}
+    assert ("across", "waits") not in survived
 
 
 def test_only_a_faulty_step_or_check_raises_anything_but_a_model_error(report):
@@ -120,8 +174,11 @@ def test_the_events_leave_a_page_with_the_results_items(report):
     assert [outcome for outcome in report["outcomes"] if outcome.get("page_differs")] == []
 
 
-def test_no_run_outlives_its_deadline(report):
-    assert max(o["seconds"] for o in report["outcomes"]) < DEADLINE_SECONDS + LATENESS_SECONDS
+@pytest.mark.parametrize(("verb", "overtime"), [("run", 0), ("edit", 0), ("sections", 1)])
+def test_no_run_outlives_its_deadline(report, verb, overtime):
+    longest = max(o["seconds"] for o in report["outcomes"] if o["verb"] == verb)
+
+    assert longest < DEADLINE_SECONDS + overtime + LATENESS_SECONDS
 
 
 def test_no_task_thread_or_connection_leaks(report):
