@@ -53,7 +53,7 @@ soak: .venv/.test
 
 FUZZ_SECONDS ?= 600
 fuzz: .cache/fuzz/.installed
-	for reader in reply stream; do \
+	for reader in reply stream edit; do \
 		.cache/fuzz/bin/python -m fuzz $$reader .cache/corpus/$$reader -max_len=600 -timeout=60 \
 			-max_total_time=$(FUZZ_SECONDS) -artifact_prefix=.cache/$$reader- || exit 1; \
 	done

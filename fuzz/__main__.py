@@ -1,9 +1,10 @@
-"""Fuzz a reader: `python -m fuzz reply|stream CORPUS_FOLDER [libFuzzer options]`.
+"""Fuzz a promise: `python -m fuzz reply|stream|edit CORPUS_FOLDER [libFuzzer options]`.
 
 An input's first byte picks the output, and the rest is the reply. To replay a crash, give its file
 in place of the folder.
 """
 
+import copy
 import json
 import re
 import sys
@@ -13,9 +14,15 @@ from random import Random
 import atheris
 
 with atheris.instrument_imports(include=["guardpipe"]):
+    import guardpipe.changes.likeness
+    import guardpipe.pipeline.editing
     import guardpipe.pipeline.writing  # noqa: F401
     from fuzz import promises
-    from fuzz.outputs import OUTPUTS
+    from fuzz.outputs import EDITED, OUTPUTS
+    from guardpipe import pointers
+
+PROMISE = sys.argv.pop(1)
+CHOICES = EDITED if PROMISE == "edit" else OUTPUTS
 
 # The readers lean on regular expressions, which give no coverage to steer by, so changes are also
 # made a token at a time.
@@ -38,6 +45,25 @@ def seeds(sample):
     yield text[: len(text) * 3 // 4] + promises.NEXT_REPLY + json.dumps(as_entries(sample))
 
 
+def edit_seeds(sample):
+    """A plan and what is then written: each removal alone, and each form of change."""
+
+    def replies(removals, *written):
+        listed = [{"at": pointers.join(at), "quote": promises.REQUEST} for at in removals]
+        plan = {"changes": ["One."], "removals": listed}
+        return promises.NEXT_REPLY.join(map(json.dumps, [plan, *written]))
+
+    for part in [{k: v} for k, v in sample.items()] if isinstance(sample, dict) else [sample]:
+        yield from (replies([], part), replies([], as_entries(part), {}))
+    for at, part in promises.places(sample):
+        yield replies([at], {})
+        if isinstance(part, list) and part and int not in map(type, at):
+            written = [{"before": 1, "item": part[0]}, {"before": 0, "index": 1}]
+            for name in reversed(at):
+                written = {name: written}
+            yield replies([(*at, 0)], written, written)
+
+
 def as_entries(data):
     if isinstance(data, list):
         return [{"index": index, "item": item} for index, item in enumerate(data)]
@@ -49,7 +75,7 @@ def read(data):
         text = data[1:].decode(errors="surrogatepass")
     except UnicodeDecodeError:
         text = data[1:].decode(errors="replace")
-    return OUTPUTS[sum(data[:1]) % len(OUTPUTS)], text
+    return CHOICES[sum(data[:1]) % len(CHOICES)], text
 
 
 def mutate(data, most, seed):
@@ -57,21 +83,56 @@ def mutate(data, most, seed):
     if random.random() < 0.25:
         return atheris.Mutate(data, most)
     output, text = read(data)
+    # An edit's merge is reached only by replies that are still JSON.
+    change = change_data if PROMISE == "edit" and random.random() < 0.8 else change_tokens
+    return (data[:1] + change(output, text, random).encode(errors="surrogatepass"))[:most]
+
+
+def change_data(output, text, random):
+    replies = text.split(promises.NEXT_REPLY)
+    number = random.randrange(len(replies))
+    try:
+        root = [json.loads(replies[number])]
+    except (ValueError, RecursionError):
+        return change_tokens(output, text, random)
+    holder = random.choice([p for _, p in promises.places(root) if isinstance(p, dict | list)])
+    at, part = copy.deepcopy(random.choice(list(promises.places(output.sample))))
+    index, other = random.randint(0, 3), random.randint(0, 3)
+    entries = [{"index": index, "item": part}, {"before": index, "item": part}]
+    entries += [{"before": index, "index": other}]
+    new = random.choice([part, part, as_entries(part), *entries, index, None, "", "new", [], {}])
+    if number == 0:
+        new = {"at": pointers.join(at), "quote": promises.REQUEST}
+    keys = list(holder) if isinstance(holder, dict) else range(len(holder))
+    if keys and holder is not root and random.random() < 0.3:
+        del holder[random.choice(keys)]
+    elif keys and random.random() < 0.5:
+        holder[random.choice(keys)] = new
+    elif isinstance(holder, dict):
+        holder[str(at[-1]) if at else "new"] = new
+    else:
+        holder.insert(index, new)
+    replies[number] = json.dumps(root[0])
+    return promises.NEXT_REPLY.join(replies)
+
+
+def change_tokens(output, text, random):
     tokens = TOKEN.findall(text)
     start, source = (random.randint(0, len(tokens)) for _ in range(2))
     start = random.choice([start] * 6 + [0, len(tokens)])
     word, copied = random.choice(WORDS), tokens[source : source + random.randint(1, 12)]
     new = random.choice([[], [word], [word], [word], copied, [json.dumps(output.sample)]])
     tokens[start : start + random.choice([0, 0, 1, 1, 3])] = new
-    return (data[:1] + "".join(tokens).encode(errors="surrogatepass"))[:most]
+    return "".join(tokens)
 
 
 def main():
-    promise, corpus = getattr(promises, sys.argv.pop(1)), Path(sys.argv[1])
+    promise, corpus = getattr(promises, PROMISE), Path(sys.argv[1])
     if not corpus.is_file():
         corpus.mkdir(parents=True, exist_ok=True)
-        for number, output in enumerate(OUTPUTS):
-            for index, text in enumerate(seeds(output.sample)):
+        for number, output in enumerate(CHOICES):
+            texts = (edit_seeds if PROMISE == "edit" else seeds)(output.sample)
+            for index, text in enumerate(texts):
                 (corpus / f"seed-{number}-{index}").write_bytes(bytes([number]) + text.encode())
     atheris.Setup(sys.argv, lambda data: promise(*read(data)), custom_mutator=mutate)
     atheris.Fuzz()

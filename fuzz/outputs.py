@@ -1,11 +1,12 @@
 """The outputs that are fuzzed, each with a reply to start from."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from jsonschema import Draft202012Validator
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, RootModel, TypeAdapter, model_validator
 
-from guardpipe import Pipeline, each
+from guardpipe import ByCode, Pipeline, each
 
 
 class Day(BaseModel, extra="forbid"):
@@ -24,6 +25,44 @@ class Trip(BaseModel, extra="forbid"):
 class Tree(BaseModel, extra="forbid"):
     name: str
     children: list["Tree"]
+
+
+class Line(BaseModel):
+    name: str
+    unit_price: int = Field(1, alias="unitPrice")
+    tags: set[str] = set()
+    parts: list[Day] = []
+    total: int = 0
+    code: ByCode[str] = ""
+
+    @model_validator(mode="after")
+    def add_up(self):
+        self.total = self.unit_price * 2
+        return self
+
+
+@dataclass(frozen=True)
+class Parcel:
+    label: str
+    stamps: tuple[str, ...] = ()
+
+
+class Spot(NamedTuple):
+    x: int
+    y: int
+
+
+class Order(BaseModel, extra="allow"):
+    """The kinds of value that an edit has to take apart and put together again."""
+
+    lines: list[Line]
+    sent: Parcel | None
+    returned: Parcel | None
+    notes: RootModel[dict[str, str]]
+    steps: RootModel[list[str]]
+    floors: dict[int, list[str]]
+    spot: Spot
+    either: Day | Tree
 
 
 class Output(NamedTuple):
@@ -72,3 +111,19 @@ OUTPUTS = [
     output(int | None, 12),
     output(float, 1.5),
 ]
+
+ORDER = {
+    "lines": [
+        {"name": "green tea", "unitPrice": 3, "tags": ["hot", "leaf"], "parts": DAYS, "total": 6},
+        {"name": "rice cake", "unitPrice": 2, "tags": [], "parts": [], "total": 4},
+    ],
+    "sent": {"label": "Box", "stamps": ["a", "b"]},
+    "returned": None,
+    "notes": {"door": "Ring", "a/b": "Knock"},
+    "steps": ["Pack", "Post", "Pack"],
+    "floors": {"1": ["hall"], "2": []},
+    "spot": [1, 2],
+    "either": TREE,
+    "gift": "Wrapped",
+}
+EDITED = [*OUTPUTS, output(Order, ORDER, "lines"), output(Order, ORDER)]

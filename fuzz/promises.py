@@ -1,18 +1,21 @@
 """What must hold for any reply. Each function raises if its promise is broken."""
 
+import copy
 import json
 import re
+from collections import Counter
 from decimal import Decimal
 from functools import cache
 from itertools import combinations, pairwise
 from random import Random
 
 from fuzz.outputs import is_not_bad
-from guardpipe import Limits
+from guardpipe import Limits, pointers
 from guardpipe.events import ItemAccepted, ItemReplaced, ItemWithdrawn
 from guardpipe.testing import Reply, ScriptedModel
 
 NEXT_REPLY = "\f"
+REQUEST = "Drop it"
 
 
 def reply(output, text):
@@ -54,6 +57,46 @@ def stream(output, text):
         parsed = _verdict(pipeline.parse(first))
         is_same = parsed == _verdict(result) or _stopped_elsewhere(parsed, result, pipeline, first)
         assert is_same, f"parse disagrees with a stream that is {'ok' if result.ok else 'refused'}"
+
+
+def edit(output, text):
+    """An ok edit fits, and lacks only what it says it removed. Form feeds divide the replies."""
+    pipeline, replies = _retrying(output.pipeline), iter(text.split(NEXT_REPLY))
+    given = pipeline.verify(output.sample).value
+    before = copy.deepcopy(given)
+    model = ScriptedModel(lambda request: next(replies, ""))
+
+    result = pipeline.edit(model, given, REQUEST)
+
+    _assert_sound(output, result)
+    assert model.open_streams == 0, "the reply was left open"
+    assert given == before, "the caller's value was changed"
+    result.summary.encode()
+    if result.ok:
+        old, new = pipeline.dump(given), pipeline.dump(result.value)
+        removed = tuple(f"{removal.at}/" for removal in result.removals)
+        owed = Counter(path for at, path in _filled(old) if not f"{at}/".startswith(removed))
+        assert owed <= Counter(path for _, path in _filled(new, True)), "something was lost"
+        assert bool(result.changes) == (result.value != given), "the changes are not as reported"
+
+
+def places(data, at=()):
+    """Yield every part of some JSON data, with its place."""
+    yield at, data
+    if isinstance(data, dict | list):
+        for name, part in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from places(part, (*at, name))
+
+
+def _filled(data, with_holders=False):
+    """Yield the pointer and path of each item, and of each field that has a value.
+
+    Counting these by path finds a loss without relying on how items are matched.
+    """
+    for at, part in places(data):
+        is_value = part not in (None, "") and (with_holders or not isinstance(part, dict | list))
+        if at and (type(at[-1]) is int or (is_value and part not in ([], {}))):
+            yield pointers.join(at), tuple("*" if type(name) is int else name for name in at)
 
 
 def _stopped_elsewhere(answer, result, pipeline, text):
