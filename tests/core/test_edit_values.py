@@ -1,5 +1,6 @@
 """Edits of values with shared, derived, absent and unusual parts."""
 
+from random import Random
 from typing import NamedTuple
 
 import pytest
@@ -102,3 +103,13 @@ def test_a_key_of_a_root_model_is_removed():
 
 def test_a_member_of_a_named_tuple_can_be_listed_and_replaced():
     assert edit_order(intent("/spot/0"), {"spot": [7, 2]}).value.spot == Spot(7, 2)
+
+
+def test_a_set_that_a_copy_reorders_has_not_changed():
+    random = Random(1)
+    for size in range(2, 20):
+        codes = set(random.sample(range(1000), size))
+
+        result = edit_order(intent(), {"spot": [1, 2]}, codes=codes)
+
+        assert list(result.changes) == []

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from guardpipe import pointers
 from guardpipe.changes.matching import Identity, Key, Matcher, is_equal, match
@@ -14,6 +14,7 @@ from guardpipe.changes.records import Change, Changes
 from guardpipe.pointers import Path
 
 _Parts = tuple[Any, ...]
+_Move = Literal["", "in its list", "to another list"]
 _ABSENT: Any = object()
 
 
@@ -27,7 +28,7 @@ class _Pair(NamedTuple):
     new: Any
     was_at: _Parts = ()
     at: _Parts = ()
-    moved: bool = False
+    moved: _Move = ""
     implied: bool = False
 
 
@@ -39,8 +40,15 @@ def diff(before: object, after: object, *, identity: Identity | None = None) -> 
     or a function of the item as JSON data. In other lists an item is known by its id or its
     content. An item that went to the same list of another parent has moved, and is not lost.
     """
+    return compare(before, after, identity, is_set=lambda at: False)
+
+
+def compare(
+    before: object, after: object, identity: Identity | None, is_set: Callable[[Path], bool]
+) -> Changes:
+    """Like `diff`, but told which places in `after` hold a set, whose order means nothing."""
     pairs = (pair for pair in _align(before, after, identity) if not pair.implied)
-    found = [(_order(pair), change) for pair in pairs for change in _changes(pair)]
+    found = [(_order(pair), change) for pair in pairs for change in _changes(pair, is_set)]
     return Changes(tuple(change for _, change in sorted(found, key=itemgetter(0))))
 
 
@@ -111,14 +119,15 @@ def _pair_items(lists: list[_Pair], key: Key | None) -> list[_Pair]:
     old_places: list[_Parts] = []
     new_places: list[_Parts] = []
     origins: dict[int, int] = {}
-    in_order: set[int] = set()
+    moves: dict[int, _Move] = {}
     old_lists, new_lists = set(), set()  # The places of those that are lists on both sides.
     for old, new, was_at, at, _, _ in lists:
         if isinstance(old, list) and isinstance(new, list):
             found = enumerate(match(old, new, key), len(news))
             kept = {index: len(olds) + origin for index, origin in found if origin is not None}
             origins |= kept
-            in_order |= _longest_run(kept)
+            in_order = _longest_run(kept)
+            moves |= {index: "" if index in in_order else "in its list" for index in kept}
             old_lists.add(was_at)
             new_lists.add(at)
         if isinstance(old, list):
@@ -140,7 +149,7 @@ def _pair_items(lists: list[_Pair], key: Key | None) -> list[_Pair]:
         if (origin := origins.get(index)) is None:
             pairs.append(_Pair(_ABSENT, news[index], (), at, implied=at[:-1] not in new_lists))
         else:
-            moved = index not in in_order
+            moved = moves.get(index, "to another list")
             pairs.append(_Pair(olds[origin], news[index], old_places[origin], at, moved))
     return pairs
 
@@ -161,7 +170,7 @@ def _longest_run(origins: dict[int, int]) -> set[int]:
     return run
 
 
-def _changes(pair: _Pair) -> Iterator[Change]:
+def _changes(pair: _Pair, is_set: Callable[[Path], bool]) -> Iterator[Change]:
     old, new, was_at, at, moved, _ = pair
     if new is _ABSENT:
         pointer = pointers.join(was_at)
@@ -169,7 +178,7 @@ def _changes(pair: _Pair) -> Iterator[Change]:
     elif old is _ABSENT:
         yield Change("added", pointers.join(at), after=new)
     else:
-        if moved:
+        if moved and not (moved == "in its list" and is_set(tuple(map(str, at[:-1])))):
             yield Change("moved", pointers.join(at), old, new, pointers.join(was_at))
         by_parts = type(old) is type(new) and isinstance(old, list | dict)
         if not by_parts and not is_equal(old, new):

@@ -10,14 +10,14 @@ from typing import Any
 import jiter
 
 from guardpipe import pointers
-from guardpipe.changes import Changes, Identity, diff, trace
+from guardpipe.changes import Changes, Identity, trace
 from guardpipe.errors import UsageError
 from guardpipe.formats import Format
 from guardpipe.formats.pardons import Assembled
 from guardpipe.formats.values import update
 from guardpipe.models.protocol import Message
 from guardpipe.pipeline import feedback, in_hand, reading, removals
-from guardpipe.pipeline.base import Base, Unmergeable, shown
+from guardpipe.pipeline.base import Base, Unmergeable, changes_since, shown
 from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Setback
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.entries import PartSchemas
@@ -226,8 +226,7 @@ class Editing:
 
     def _changes(self, value: Any) -> Changes:
         if self._compared is None or self._compared[0] is not value:
-            after = shown(self._book, value)
-            self._compared = value, diff(self._before, after, identity=self._identity)
+            self._compared = value, changes_since(self._book, self._before, value, self._identity)
         return self._compared[1]
 
     def _gone(self, changes: Changes) -> dict[str, Any]:
