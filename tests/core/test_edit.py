@@ -171,6 +171,7 @@ def test_a_field_left_out_of_a_rewritten_item_keeps_its_value():
         (intent("/days/1", quote=""), {}),
         (intent("/days/7"), {}),
         (intent("/days/01"), {}),
+        (intent("/days/" + "9" * 5000), {}),
         (intent("/days"), {}),
         (intent(""), {}),
         (intent("/days/0/link"), {}),
@@ -184,6 +185,16 @@ def test_a_removal_that_was_not_asked_for_or_allowed_is_refused(bad, options):
 
     assert [problem.rule for problem in result.problems] == ["removals"]
     assert len(model.requests) == 2
+
+
+def test_an_error_in_may_remove_reaches_the_caller_and_not_the_model():
+    def may_remove(pointer):
+        if pointer == "/299":
+            raise ValueError("a bug")
+        return True
+
+    with pytest.raises(ValueError, match="a bug"):
+        edit(intent("/299"), pipeline=Pipeline(list[int]), value=[0] * 300, may_remove=may_remove)
 
 
 def test_an_allowed_removal_is_made():

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from fuzz import promises
-from fuzz.outputs import OUTPUTS
+from fuzz.outputs import EDITED, OUTPUTS
+from guardpipe import pointers
 
 FINDINGS = [
     "{{}",
@@ -27,3 +28,11 @@ def test_what_the_fuzzer_found_stays_mended(promise, text):
 @pytest.mark.parametrize("output", OUTPUTS, ids=lambda output: output.pipeline.name)
 def test_the_fuzzer_starts_from_replies_that_are_ok(output):
     assert output.pipeline.parse(json.dumps(output.sample)).ok
+
+
+@pytest.mark.parametrize("output", EDITED, ids=lambda output: output.pipeline.name)
+def test_any_one_place_may_be_listed_for_removal(output):
+    for at, _ in promises.places(output.sample):
+        plan = {"changes": [], "removals": [{"at": pointers.join(at), "quote": promises.REQUEST}]}
+
+        promises.edit(output, f"{json.dumps(plan)}{promises.NEXT_REPLY}{{}}")

@@ -14,7 +14,7 @@ from guardpipe import pointers
 from guardpipe.errors import UsageError
 from guardpipe.formats import Format, format_of
 from guardpipe.formats.schemas import Schema
-from guardpipe.formats.values import Parts, child
+from guardpipe.formats.values import Parts
 from guardpipe.models.protocol import Message
 from guardpipe.pipeline.feedback import shortened, text_of
 from guardpipe.results import Problem, Removal
@@ -24,6 +24,7 @@ MayRemove = Sequence[str] | Callable[[str], bool] | None
 _MOST_CHOICES = 250
 _MOST_CHANGES = 10
 _LONGEST_QUOTE = 200
+_MISSING = object()
 
 _INSTRUCTION = """\
 Do not edit the document yet. Read the request, and reply with JSON and nothing else:
@@ -89,29 +90,24 @@ class Vetting:
         removals: dict[str, Removal] = {}
         problems = []
         for listed in intent["removals"]:
-            at = pointers.join(pointers.split(listed["at"]))
-            try:
-                removals[at] = Removal(at, listed["quote"], self._removable(at, listed["quote"]))
-            except ValueError as error:
-                problems.append(Problem(f"{at or 'The document'} {error}", "", "removals"))
+            at, quote = pointers.join(pointers.split(listed["at"])), listed["quote"]
+            found = _look_up(self._document, at)
+            if objection := self._objection(at, found, quote):
+                problems.append(Problem(f"{at or 'The document'} {objection}", "", "removals"))
+            else:
+                removals[at] = Removal(at, quote, found)
         return list(removals.values()), problems
 
-    def _removable(self, at: str, quote: str) -> Any:
-        found = self._document
-        try:
-            for part in pointers.split(at):
-                if isinstance(found, list) and not re.fullmatch("0|[1-9][0-9]*", part):
-                    raise KeyError(part)
-                found = child(found, part)
-        except LookupError:
-            raise ValueError("does not exist. Point at an existing item or field.") from None
+    def _objection(self, at: str, found: Any, quote: str) -> str | None:
+        if found is _MISSING:
+            return "does not exist. Point at an existing item or field."
         if not at or (isinstance(found, list) and found and not at.rpartition("/")[2].isdecimal()):
-            raise ValueError("cannot be removed whole. Name what is to go one by one.")
+            return "cannot be removed whole. Name what is to go one by one."
         if not self._is_allowed(at):
-            raise ValueError("may not be removed.")
+            return "may not be removed."
         if not _words(quote) or not any(_quotes(text, _words(quote)) for text in self._asked):
-            raise ValueError(f"is listed with the quote {quote!r}, which is not in the request.")
-        return found
+            return f"is listed with the quote {quote!r}, which is not in the request."
+        return None
 
     def _is_allowed(self, pointer: str) -> bool:
         if self._may_remove is None:
@@ -134,6 +130,15 @@ def _in_json_names(form: Format, path: str) -> pointers.Path:
                 f"may_remove has the path {path!r}, but the output has no {name!r} there."
             )
     return tuple(name for _, name in steps)
+
+
+def _look_up(data: Any, at: str) -> Any:
+    for part in pointers.split(at):
+        if isinstance(data, list) and re.fullmatch("0|[1-9][0-9]{0,17}", part):
+            data = data[int(part)] if int(part) < len(data) else _MISSING
+        else:
+            data = data.get(part, _MISSING) if isinstance(data, dict) else _MISSING
+    return data
 
 
 def _places(data: Any, at: Parts) -> Iterator[str]:
