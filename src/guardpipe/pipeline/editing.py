@@ -23,8 +23,8 @@ from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.entries import PartSchemas
 from guardpipe.pipeline.feedback import Prompt
 from guardpipe.pipeline.guard import Verdict
-from guardpipe.pipeline.rulebook import Slot, slot_pointer
 from guardpipe.pipeline.patch import Patch
+from guardpipe.pipeline.rulebook import Slot, slot_pointer
 from guardpipe.pipeline.run import Run
 from guardpipe.replies.loading import load
 from guardpipe.replies.pieces import Piece, Splitter
