@@ -3,8 +3,8 @@
 A check on `each` day makes `run` stream the reply, so that it can stop at a bad day. `call` checks
 the whole plan in one unstreamed request, as the peers do, and `call_each` shows the difference.
 
-`acall` has an `async def` check, which runs on the event loop as the peers' validators do. The other
-async forms have the sync check, which guardpipe moves to a thread so that it cannot block the loop.
+`acall` has an `async def` check, which runs on the event loop as the peers' validators do. The
+other async forms have the sync check, which goes to a thread so that it cannot block the loop.
 """
 
 from typing import Any

@@ -154,7 +154,8 @@ class Pipeline(Generic[T, C]):
 
     def replace(self, **options: Any) -> Pipeline[T, C]:
         """Return a copy with some of the constructor's options changed."""
-        return Pipeline(**self._options | {"output": self._book.form} | options)
+        kept: dict[str, Any] = self._options | {"output": self._book.form}
+        return Pipeline(**kept | options)
 
     def request(self, prompt: Prompt, *, context: C = NO_CONTEXT) -> Request:
         """Return the messages and the schema that `run` would send first."""
