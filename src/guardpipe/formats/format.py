@@ -64,8 +64,8 @@ class Format(ABC):
         """Turn a value into JSON data as its type would publish it."""
 
     @abstractmethod
-    def as_written(self, value: Any, path: Path = ()) -> Any:
-        """Turn a value into JSON data under the names that a model writes."""
+    def as_shown(self, value: Any, path: Path = ()) -> Any:
+        """Turn a value into JSON data as a model sees it: by its names, less code's fields."""
 
     @abstractmethod
     def _fast_snapshot(self, value: Any) -> bytes | None:

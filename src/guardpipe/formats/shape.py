@@ -145,6 +145,20 @@ class Shape:
         slips = any(name in data and name not in fitting.names for name in self.hidden)
         return self if slips else fitting
 
+    def visible(self, data: Any, by_attribute: bool = False) -> Any:
+        """Copy data without its `ByCode` fields. Keys that are `by_attribute` get JSON's names."""
+        if isinstance(data, list):
+            return [self.child(n).visible(item, by_attribute) for n, item in enumerate(data)]
+        if not isinstance(data, dict):
+            return data
+        shape, kept = self.fitting(data), {}
+        for key, field in data.items():
+            name = shape._json_names.get(key, key) if by_attribute else key
+            if name not in shape.hidden:
+                is_leaf = not isinstance(field, (dict, list))
+                kept[name] = field if is_leaf else shape.child(name).visible(field, by_attribute)
+        return kept
+
     def walk(self, path: Path) -> Iterator[tuple[Shape, str]]:
         """Yield each holder along a path or pointer, with the JSON name of the step taken."""
         shape = self
@@ -165,6 +179,10 @@ class Shape:
 
     def at(self, path: Path) -> Shape:
         return self.step(path[0]).at(path[1:]) if path else self
+
+    @cached_property
+    def _json_names(self) -> dict[str, str]:
+        return {attribute: name for name, attribute in self.attributes.items()}
 
     @cached_property
     def _branches(self) -> bool:

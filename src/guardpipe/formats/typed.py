@@ -133,12 +133,12 @@ class TypedFormat(Format):
     def dump(self, value: Any) -> Any:
         return self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
 
-    def as_written(self, value: Any, path: Path = ()) -> Any:
+    def as_shown(self, value: Any, path: Path = ()) -> Any:
         writer = self._any if path else self._adapter.serializer
         data = writer.to_python(
             value, mode="json", by_alias=False, round_trip=True, warnings=False, fallback=str
         )
-        return _renamed(data, self.shape.at(path))
+        return self.shape.at(path).visible(data, by_attribute=True)
 
     def rederive(self, value: Any, path: Path) -> Any:
         functions = []
@@ -214,17 +214,6 @@ def _alias_keys(alias: Any) -> list[str]:
     if not isinstance(alias, list):
         return [alias] if alias else []
     return [path[0] for path in (alias if isinstance(alias[0], list) else [alias])]
-
-
-def _renamed(data: Any, shape: Shape) -> Any:
-    if isinstance(data, list):
-        return [_renamed(item, shape.child(index)) for index, item in enumerate(data)]
-    if not isinstance(data, dict):
-        return data
-    shape = shape.fitting(data)
-    names = {attribute: name for name, attribute in shape.attributes.items()}
-    renamed = ((names.get(key) or key, field) for key, field in data.items())
-    return {name: _renamed(field, shape.child(name)) for name, field in renamed}
 
 
 def _problems(error: ValidationError, data: Any, shape: Shape, skip: int = 0) -> list[Problem]:

@@ -56,8 +56,8 @@ class SchemaFormat(Format):
     def dump(self, value: Any) -> Any:
         return jiter.from_json(jiter.to_json(value, fallback=str))
 
-    def as_written(self, value: Any, path: Path = ()) -> Any:
-        return self.dump(value)
+    def as_shown(self, value: Any, path: Path = ()) -> Any:
+        return self.shape.at(path).visible(self.dump(value))
 
     def _fast_snapshot(self, value: Any) -> bytes:
         return jiter.to_json(value)

@@ -34,7 +34,7 @@ from guardpipe.formats.values import (
 from guardpipe.pipeline.draft import overlaid
 from guardpipe.pipeline.rulebook import Rulebook, Slot
 from guardpipe.pointers import Path
-from guardpipe.replies.loading import Loaded, load, without_hidden
+from guardpipe.replies.loading import Loaded, load
 from guardpipe.replies.syntax import Decoded, same
 from guardpipe.results import Problem, Removal
 
@@ -48,11 +48,6 @@ class Unmergeable(Exception):
         self.problems = problems
 
 
-def shown(book: Rulebook, value: Any) -> Any:
-    """A value as the model sees it."""
-    return without_hidden(book.form.as_written(value), book.form.shape)
-
-
 def changes_since(book: Rulebook, seen: Any, value: Any, identity: Identity) -> Changes:
     """Compare a value with what the model was shown. A mere copy may reorder a set."""
 
@@ -61,7 +56,7 @@ def changes_since(book: Rulebook, seen: Any, value: Any, identity: Identity) -> 
         found = find(value, book.form.shape.attributes_along(at))
         return any(isinstance(getattr(part, "root", part), set | frozenset) for _, part in found)
 
-    return compare(seen, shown(book, value), identity, is_set)
+    return compare(seen, book.form.as_shown(value), identity, is_set)
 
 
 class Base:
@@ -89,7 +84,7 @@ class Base:
             else:
                 inner.append(parts)
         self._value = self._without(value, (), inner) if inner else value
-        self._seen = shown(book, self._value) if inner else seen
+        self._seen = book.form.as_shown(self._value) if inner else seen
         self.items = {path: _items(self._value, names) for path, names in book.lists.items()}
         self._seen_items = {path: _items(self._seen, path) for path in book.lists}
         self._indexes: dict[Path, dict[bytes, int]] = {}
@@ -127,7 +122,7 @@ class Base:
             if any(old is not None for _, old in find(value, self.book.lists[path])):
                 value = _with_list(value, self.book.lists[path], items)
             else:
-                parts[path] = [form.as_written(item, (*path, "*")) for item in items]
+                parts[path] = [form.as_shown(item, (*path, "*")) for item in items]
         for data in _documents(parts, self._seen):
             value = self._overlay(value, self._seen, data, changed)
         value = copy.deepcopy(value)
@@ -172,7 +167,7 @@ class Base:
         loaded = load(form, Decoded(data), self.book.limits.nesting, path, holder)
         if loaded.problems:
             raise Unmergeable([p.under(pointers.join(at)) for p in loaded.problems])
-        self.defaulted.update(_unwritten(form.as_written(loaded.value, path), loaded.data))
+        self.defaulted.update(_unwritten(form.as_shown(loaded.value, path), loaded.data))
         return loaded
 
     def _restored(self, old: Any, seen: Any, new: Any, written: Any, path: Path) -> Any:

@@ -11,7 +11,6 @@ from guardpipe.formats.values import find
 from guardpipe.pipeline import feedback
 from guardpipe.pipeline.rulebook import Rulebook, Slot
 from guardpipe.pointers import Path
-from guardpipe.replies.loading import without_hidden
 from guardpipe.results import Problem
 
 
@@ -56,8 +55,7 @@ class Blame:
         return self._data if self._fresh is None else self._shown(self._settled)
 
     def _shown(self, value: Any) -> Any:
-        form, path = self._book.form, pointers.split(self._at)
-        return without_hidden(form.as_written(value, path), form.shape.at(path))
+        return self._book.form.as_shown(value, pointers.split(self._at))
 
     def _in_draft(self, pointer: str) -> str:
         before, after, at, rest = self._data, self._after, self._at, pointer[len(self._at) :]

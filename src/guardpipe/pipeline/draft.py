@@ -9,7 +9,6 @@ import jiter
 from guardpipe.formats import Format
 from guardpipe.pipeline.rulebook import Slot
 from guardpipe.pointers import Path
-from guardpipe.replies.loading import without_hidden
 
 _ROOT = ""
 
@@ -64,7 +63,7 @@ class Draft:
 
     def text(self, form: Format) -> str:
         """The draft as the model is shown it."""
-        data = without_hidden(self.get(), form.shape)
+        data = form.shape.visible(self.get())
         return jiter.to_json({form.wrapper: data} if form.wrapper else data).decode()
 
     def _holder_of(self, path: Path) -> dict[str, Any] | None:

@@ -17,7 +17,7 @@ from guardpipe.formats.pardons import Assembled
 from guardpipe.formats.values import update
 from guardpipe.models.protocol import Message
 from guardpipe.pipeline import feedback, in_hand, reading, removals
-from guardpipe.pipeline.base import Base, Unmergeable, changes_since, shown
+from guardpipe.pipeline.base import Base, Unmergeable, changes_since
 from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Setback
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.entries import PartSchemas
@@ -93,7 +93,7 @@ class Editing:
     def _edit(self) -> Flow[Verdict]:
         run = self._run
         self._value = _own_copy(run.form, self._value)
-        self._before = shown(self._book, self._value)
+        self._before = run.form.as_shown(self._value)
         document = f"The user asks for a change to this document:\n{self._document()}"
         messages = feedback.as_messages(self._request, document)
         self._announce("plan")
@@ -209,7 +209,7 @@ class Editing:
         losses = run.judged("nothing_lost", self._losses(patch.base, value))
         if not problems and not losses:
             return Verdict(value, [])
-        after, most = shown(self._book, value), self._book.limits.problems
+        after, most = run.form.as_shown(value), self._book.limits.problems
         placed = [self._in_document(p, after) for p in problems[:most]] + problems[most:]
         slots = [self._book.slot(problem.at) for problem in placed]
         is_old_fault = patch.is_empty or all(s and not patch.touches(s) for s in slots)

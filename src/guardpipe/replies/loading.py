@@ -66,16 +66,6 @@ def load(
     return validate(_mend(decoded.data, shape, (), mendings, nesting), strict=False)
 
 
-def without_hidden(data: Any, shape: Shape) -> Any:
-    """Copy data, leaving out its `ByCode` fields."""
-    if isinstance(data, list):
-        return [without_hidden(item, shape.child(index)) for index, item in enumerate(data)]
-    if not isinstance(data, dict):
-        return data
-    shape = shape.fitting(data)
-    return {k: without_hidden(v, shape.child(k)) for k, v in data.items() if k not in shape.hidden}
-
-
 def _may_hold(raw: bytes, names: frozenset[str]) -> bool:
     """Whether one of these keys could be in the text, spelled with escapes or not."""
     if not names:
