@@ -13,14 +13,14 @@ from __future__ import annotations
 import copy
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import jiter
 from pydantic import RootModel
 
 from guardpipe import pointers
-from guardpipe.changes import Changes, Identity, compare, match
+from guardpipe.changes import Identity, match
 from guardpipe.formats.values import (
     children,
     find,
@@ -46,17 +46,6 @@ class Unmergeable(Exception):
 
     def __init__(self, problems: list[Problem]) -> None:
         self.problems = problems
-
-
-def changes_since(book: Rulebook, seen: Any, value: Any, identity: Identity) -> Changes:
-    """Compare a value with what the model was shown. A mere copy may reorder a set."""
-
-    @cache
-    def is_set(at: Path) -> bool:
-        found = find(value, book.form.shape.attributes_along(at))
-        return any(isinstance(getattr(part, "root", part), set | frozenset) for _, part in found)
-
-    return compare(seen, book.form.as_shown(value), identity, is_set)
 
 
 class Base:

@@ -9,7 +9,6 @@ from typing import Any
 
 import jiter
 
-from guardpipe import pointers
 from guardpipe.changes import Changes, Identity, trace
 from guardpipe.errors import UsageError
 from guardpipe.formats import Format
@@ -17,12 +16,13 @@ from guardpipe.formats.pardons import Assembled
 from guardpipe.formats.values import update
 from guardpipe.models.protocol import Message
 from guardpipe.pipeline import feedback, in_hand, reading, removals
-from guardpipe.pipeline.base import Base, Unmergeable, changes_since
+from guardpipe.pipeline.base import Base, Unmergeable
 from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Setback
 from guardpipe.pipeline.driver import Flow
 from guardpipe.pipeline.entries import PartSchemas
 from guardpipe.pipeline.feedback import Prompt
 from guardpipe.pipeline.guard import Verdict
+from guardpipe.pipeline.losses import Losses
 from guardpipe.pipeline.patch import Patch
 from guardpipe.pipeline.rulebook import Slot, slot_pointer
 from guardpipe.pipeline.run import Run
@@ -70,15 +70,10 @@ class Editing:
         self._removals: list[Removal] = []
         self._before: Any = None
         self._messages: list[Message] = []  # Those of the first call to write.
-        self._compared: tuple[Any, Changes] | None = None  # The last value, and its changes.
+        self._losses: Losses  # Once the removals are fixed.
 
     def flow(self) -> Flow[EditResult[Any]]:
         result = yield from self._run.finish(self._edit())
-        changes = self._changes(result.value) if result.ok else Changes()
-        gone = {pointer for at in self._gone(changes) for pointer in _holders(at)}
-        made = tuple(
-            r for r in self._removals if result.ok and (r.at in gone or _replaced(r, changes))
-        )
         value = result.value if result.ok else None
         return EditResult(
             value,
@@ -86,8 +81,8 @@ class Editing:
             result.draft,
             result.firings,
             result.usage,
-            changes=changes,
-            removals=made,
+            changes=self._losses.changes(value) if result.ok else Changes(),
+            removals=self._losses.made(value) if result.ok else (),
         )
 
     def _edit(self) -> Flow[Verdict]:
@@ -101,6 +96,7 @@ class Editing:
         if plan.problems:
             return plan
         base = Base(self._book, self._value, self._before, self._removals, self._identity)
+        self._losses = Losses(run.form, self._before, self._removals, self._identity)
         lists, guide = _ENTRIES if self._book.lists else "", self._told.guide.partition(": ")[2]
         self._messages = [
             *messages,
@@ -114,7 +110,7 @@ class Editing:
             first = self._merge(Patch(base, {}))
         verdict = yield from self._dialogue.persist(first)
         if not verdict.problems:
-            run.veto = partial(self._losses, base)
+            run.veto = partial(self._losses.unlisted, defaulted=base.defaulted)
             self._announce("repair")
         return verdict
 
@@ -206,7 +202,7 @@ class Editing:
         self._announce("check")
         value, problems = yield from run.again(merged, lambda: Assembled(patch.merged()))
         self._announce("compare")
-        losses = run.judged("nothing_lost", self._losses(patch.base, value))
+        losses = run.judged("nothing_lost", self._losses.unlisted(value, patch.base.defaulted))
         if not problems and not losses:
             return Verdict(value, [])
         after, most = run.form.as_shown(value), self._book.limits.problems
@@ -223,44 +219,6 @@ class Editing:
         return (
             Problem(problem.message, traced, problem.rule) if self._book.slot(traced) else problem
         )
-
-    def _changes(self, value: Any) -> Changes:
-        if self._compared is None or self._compared[0] is not value:
-            self._compared = value, changes_since(self._book, self._before, value, self._identity)
-        return self._compared[1]
-
-    def _gone(self, changes: Changes) -> dict[str, Any]:
-        """What was lost, by place. Of two equal items, the one that went is the listed one."""
-        gone = {loss.at: loss.before for loss in changes.losses}
-        listed = {removal.at for removal in self._removals}
-        twins: dict[tuple[str, bytes], list[str]] = {}
-        for at in gone.keys() - listed:
-            twins.setdefault((at.rpartition("/")[0], jiter.to_json(gone[at])), []).append(at)
-        for removal in self._removals:
-            holder, _, last = removal.at.rpartition("/")
-            others = twins.get((holder, jiter.to_json(removal.value)))
-            if others and last.isdecimal() and removal.at not in gone:
-                gone[removal.at] = gone.pop(others.pop())
-        return gone
-
-    def _losses(self, base: Base, value: Any) -> list[Problem]:
-        listed = {removal.at for removal in self._removals}
-        changes = self._changes(value)
-        gone = self._gone(changes)
-        for change in changes:
-            # A value that gave way to its field's default, because the model left it out.
-            field = (change.at.rpartition("/")[2], jiter.to_json(change.after))
-            if change.kind == "changed" and change.before is not None and field in base.defaulted:
-                gone[change.was_at or ""] = change.before
-        return [
-            Problem(
-                f"Keep {feedback.quoted(before)}: it is gone, and not listed for removal.",
-                at,
-                "nothing_lost",
-            )
-            for at, before in gone.items()
-            if listed.isdisjoint(_holders(at))
-        ]
 
     def _document(self) -> str:
         """The value with each outermost item beside its index, so that no model has to count."""
@@ -282,16 +240,6 @@ def _own_copy(form: Format, given: Any) -> Any:
 
 def _numbered(items: Any) -> Any:
     return items and [{"index": index, "item": item} for index, item in enumerate(items)]
-
-
-def _holders(pointer: str) -> list[str]:
-    """A place, and every place that holds it."""
-    parts = pointers.split(pointer)
-    return [pointers.join(parts[:depth]) for depth in range(1, len(parts) + 1)]
-
-
-def _replaced(removal: Removal, changes: Changes) -> bool:
-    return any(change.kind == "changed" and change.was_at == removal.at for change in changes)
 
 
 def _write_again(kept: dict[Slot, Any]) -> str:
