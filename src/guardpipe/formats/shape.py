@@ -153,7 +153,7 @@ class Shape:
             return data
         shape, kept = self.fitting(data), {}
         for key, field in data.items():
-            name = shape._json_names.get(key, key) if by_attribute else key
+            name = (shape._json_names.get(key) or key) if by_attribute else key
             if name not in shape.hidden:
                 is_leaf = not isinstance(field, (dict, list))
                 kept[name] = field if is_leaf else shape.child(name).visible(field, by_attribute)
