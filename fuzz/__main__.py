@@ -15,8 +15,8 @@ import atheris
 
 with atheris.instrument_imports(include=["guardpipe"]):
     import guardpipe.changes.likeness
-    import guardpipe.pipeline.editing
-    import guardpipe.pipeline.writing  # noqa: F401
+    import guardpipe.pipeline.asking.writing
+    import guardpipe.pipeline.editing.editing  # noqa: F401
     from fuzz import promises
     from fuzz.outputs import EDITED, OUTPUTS
     from guardpipe import pointers

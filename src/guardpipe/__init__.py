@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from guardpipe.changes import diff
     from guardpipe.formats import ByCode
     from guardpipe.pipeline.pipeline import Pipeline
-    from guardpipe.pipeline.sections import (
+    from guardpipe.pipeline.sections.sections import (
         Section,
         SectionEvent,
         SectionResult,
@@ -57,7 +57,7 @@ else:
             "changes": ["diff"],
             "formats": ["ByCode"],
             "pipeline.pipeline": ["Pipeline"],
-            "pipeline.sections": [
+            "pipeline.sections.sections": [
                 "Section",
                 "SectionEvent",
                 "SectionResult",

@@ -11,12 +11,12 @@ from typing_extensions import TypeVar
 from guardpipe.errors import UsageError
 from guardpipe.formats import format_of
 from guardpipe.limits import Limits
-from guardpipe.pipeline import in_hand
-from guardpipe.pipeline.binding import NO_CONTEXT
-from guardpipe.pipeline.display import Display
-from guardpipe.pipeline.driver import Driver, Flow
-from guardpipe.pipeline.rulebook import Rulebook
-from guardpipe.pipeline.run import Run
+from guardpipe.pipeline.flows.driver import Driver, Flow
+from guardpipe.pipeline.runner import in_hand
+from guardpipe.pipeline.runner.binding import NO_CONTEXT
+from guardpipe.pipeline.runner.display import Display
+from guardpipe.pipeline.runner.rulebook import Rulebook
+from guardpipe.pipeline.runner.run import Run
 from guardpipe.pipeline.streams import AsyncStream, Stream
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from guardpipe.changes import Identity
     from guardpipe.formats.format import Narrowing
     from guardpipe.models import ModelLike, Request
-    from guardpipe.pipeline.feedback import Prompt
-    from guardpipe.pipeline.removals import MayRemove
+    from guardpipe.pipeline.asking.feedback import Prompt
+    from guardpipe.pipeline.editing.removals import MayRemove
     from guardpipe.results import EditResult, EditStep, Kind, Log, Result
     from guardpipe.rules import Check, Each, Repair, RepairOptions, Step
 
@@ -159,7 +159,7 @@ class Pipeline(Generic[T, C]):
 
     def request(self, prompt: Prompt, *, context: C = NO_CONTEXT) -> Request:
         """Return the messages and the schema that `run` would send first."""
-        from guardpipe.pipeline.writing import first_request
+        from guardpipe.pipeline.asking.writing import first_request
 
         return first_request(self._book, self._book.instructions(context), prompt)
 
@@ -259,7 +259,7 @@ class Pipeline(Generic[T, C]):
         early: bool | None = None,
     ) -> Flow[Result[T]]:
         """`early` is `None` when nobody reads the events."""
-        from guardpipe.pipeline.writing import Writing
+        from guardpipe.pipeline.asking.writing import Writing
 
         run = Run(self._book, "run", context)
         if early is not None:
@@ -269,7 +269,7 @@ class Pipeline(Generic[T, C]):
     def _edit(
         self, model: ModelLike, value: T, request: Prompt, context: C, *options: Any, is_async: bool
     ) -> Flow[EditResult[T]]:
-        from guardpipe.pipeline.editing import Editing
+        from guardpipe.pipeline.editing.editing import Editing
 
         return Editing(
             Run(self._book, "edit", context), model, is_async, value, request, *options

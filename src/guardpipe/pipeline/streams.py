@@ -6,7 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from guardpipe.errors import UsageError
 from guardpipe.events import Event, Finished
-from guardpipe.pipeline.driver import Done, Driver, Flow, Stopped
+from guardpipe.pipeline.flows.driver import Done, Driver, Flow, Stopped
 from guardpipe.results import Result
 
 T = TypeVar("T")

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from guardpipe.errors import UsageError
 from guardpipe.formats.values import find, plain, update
-from guardpipe.pipeline.binding import NO_CONTEXT, Rule
-from guardpipe.pipeline.budget import Budget
-from guardpipe.pipeline.driver import Driver
+from guardpipe.pipeline.flows.budget import Budget
+from guardpipe.pipeline.flows.driver import Driver
 from guardpipe.pipeline.pipeline import Pipeline
+from guardpipe.pipeline.runner.binding import NO_CONTEXT, Rule
 from guardpipe.results import Result
 from guardpipe.rules import Settled
 

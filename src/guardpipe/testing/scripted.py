@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from guardpipe.errors import UsageError
 from guardpipe.models.protocol import Finish, FinishReason, Request
-from guardpipe.pipeline.reply import estimated_tokens
+from guardpipe.pipeline.asking.reply import estimated_tokens
 from guardpipe.results import Usage
 
 

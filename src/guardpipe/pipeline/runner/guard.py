@@ -10,10 +10,10 @@ from guardpipe import pointers
 from guardpipe.errors import UsageError
 from guardpipe.formats.pardons import Original
 from guardpipe.formats.values import Parts, find, update
-from guardpipe.pipeline.binding import CheckRule, Rule
-from guardpipe.pipeline.budget import Budget
-from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.rulebook import Rulebook, Slot, slot_pointer
+from guardpipe.pipeline.flows.budget import Budget
+from guardpipe.pipeline.flows.driver import Flow
+from guardpipe.pipeline.runner.binding import CheckRule, Rule
+from guardpipe.pipeline.runner.rulebook import Rulebook, Slot, slot_pointer
 from guardpipe.pointers import Path
 from guardpipe.results import Firing, Kind, Outcome, Problem
 from guardpipe.rules import Settled

@@ -12,8 +12,8 @@ from guardpipe import pointers
 from guardpipe.errors import UsageError
 from guardpipe.formats import Format
 from guardpipe.formats.values import Parts
-from guardpipe.pipeline.budget import Budget
-from guardpipe.pipeline.driver import Call, Flow
+from guardpipe.pipeline.flows.budget import Budget
+from guardpipe.pipeline.flows.driver import Call, Flow
 from guardpipe.pointers import Path
 from guardpipe.results import Kind
 from guardpipe.rules import Each, RepairOptions

@@ -9,10 +9,10 @@ from typing import Any
 from guardpipe import pointers
 from guardpipe.events import ItemAccepted, ItemReplaced, ItemWithdrawn
 from guardpipe.formats.values import find
-from guardpipe.pipeline.binding import Rule
-from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.guard import Guard
-from guardpipe.pipeline.rulebook import Slot
+from guardpipe.pipeline.flows.driver import Flow
+from guardpipe.pipeline.runner.binding import Rule
+from guardpipe.pipeline.runner.guard import Guard
+from guardpipe.pipeline.runner.rulebook import Slot
 from guardpipe.pointers import Path
 from guardpipe.rules import Settled
 

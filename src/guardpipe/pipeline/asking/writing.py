@@ -8,16 +8,17 @@ from typing import Any
 
 from guardpipe.formats.values import find, update, with_children
 from guardpipe.models.protocol import Message, Request
-from guardpipe.pipeline import feedback, reading
-from guardpipe.pipeline.asks import Ask, Misplaced, Rewrite, Write
-from guardpipe.pipeline.blame import Blame
-from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Heard, Setback, take_all
-from guardpipe.pipeline.draft import Accepted
-from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.feedback import Prompt
-from guardpipe.pipeline.guard import Verdict
-from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot, slot_pointer
-from guardpipe.pipeline.run import Run
+from guardpipe.pipeline.asking import feedback
+from guardpipe.pipeline.asking.asks import Ask, Misplaced, Rewrite, Write
+from guardpipe.pipeline.asking.blame import Blame
+from guardpipe.pipeline.asking.dialogue import ROOT, Attempt, Dialogue, Heard, Setback, take_all
+from guardpipe.pipeline.asking.draft import Accepted
+from guardpipe.pipeline.asking.feedback import Prompt
+from guardpipe.pipeline.flows.driver import Flow
+from guardpipe.pipeline.runner import reading
+from guardpipe.pipeline.runner.guard import Verdict
+from guardpipe.pipeline.runner.rulebook import Instructions, Rulebook, Slot, slot_pointer
+from guardpipe.pipeline.runner.run import Run
 from guardpipe.replies.loading import Loaded, load
 from guardpipe.replies.pieces import Piece, Splitter
 from guardpipe.replies.syntax import Decoded

@@ -7,10 +7,10 @@ from time import perf_counter
 from typing import Any
 
 from guardpipe.events import RepairDropped, RepairKept
-from guardpipe.pipeline.binding import RepairRule
-from guardpipe.pipeline.budget import LimitReached
-from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.guard import Guard
+from guardpipe.pipeline.flows.budget import LimitReached
+from guardpipe.pipeline.flows.driver import Flow
+from guardpipe.pipeline.runner.binding import RepairRule
+from guardpipe.pipeline.runner.guard import Guard
 from guardpipe.results import Outcome
 
 

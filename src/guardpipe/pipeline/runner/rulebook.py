@@ -13,7 +13,7 @@ from guardpipe.formats.format import Narrowing
 from guardpipe.formats.guide import field_guide
 from guardpipe.formats.schemas import Schema
 from guardpipe.limits import Limits
-from guardpipe.pipeline.binding import NO_CONTEXT, CheckRule, RepairRule, Rule
+from guardpipe.pipeline.runner.binding import NO_CONTEXT, CheckRule, RepairRule, Rule
 from guardpipe.pointers import Path
 from guardpipe.results import Log
 

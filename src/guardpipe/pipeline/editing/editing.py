@@ -15,17 +15,19 @@ from guardpipe.formats import Format
 from guardpipe.formats.pardons import Assembled
 from guardpipe.formats.values import update
 from guardpipe.models.protocol import Message
-from guardpipe.pipeline import feedback, in_hand, reading, removals
-from guardpipe.pipeline.base import Base, Unmergeable
-from guardpipe.pipeline.dialogue import ROOT, Attempt, Dialogue, Setback
-from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.entries import PartSchemas
-from guardpipe.pipeline.feedback import Prompt
-from guardpipe.pipeline.guard import Verdict
-from guardpipe.pipeline.losses import Losses
-from guardpipe.pipeline.patch import Patch
-from guardpipe.pipeline.rulebook import Slot, slot_pointer
-from guardpipe.pipeline.run import Run
+from guardpipe.pipeline.asking import feedback
+from guardpipe.pipeline.asking.dialogue import ROOT, Attempt, Dialogue, Setback
+from guardpipe.pipeline.asking.entries import PartSchemas
+from guardpipe.pipeline.asking.feedback import Prompt
+from guardpipe.pipeline.editing import removals
+from guardpipe.pipeline.editing.base import Base, Unmergeable
+from guardpipe.pipeline.editing.losses import Losses
+from guardpipe.pipeline.editing.patch import Patch
+from guardpipe.pipeline.flows.driver import Flow
+from guardpipe.pipeline.runner import in_hand, reading
+from guardpipe.pipeline.runner.guard import Verdict
+from guardpipe.pipeline.runner.rulebook import Slot, slot_pointer
+from guardpipe.pipeline.runner.run import Run
 from guardpipe.replies.loading import load
 from guardpipe.replies.pieces import Piece, Splitter
 from guardpipe.results import EditResult, EditStep, Problem, Removal

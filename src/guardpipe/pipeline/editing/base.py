@@ -31,8 +31,8 @@ from guardpipe.formats.values import (
     with_children,
     with_items,
 )
-from guardpipe.pipeline.draft import overlaid
-from guardpipe.pipeline.rulebook import Rulebook, Slot
+from guardpipe.pipeline.asking.draft import overlaid
+from guardpipe.pipeline.runner.rulebook import Rulebook, Slot
 from guardpipe.pointers import Path
 from guardpipe.replies.loading import Loaded, load
 from guardpipe.replies.syntax import Decoded, same

@@ -6,12 +6,12 @@ import logging
 import time
 from typing import Any, Literal
 
-from guardpipe.pipeline.budget import Budget, LimitReached
-from guardpipe.pipeline.display import Display
-from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.guard import Guard, Verdict
-from guardpipe.pipeline.repairing import try_repair
-from guardpipe.pipeline.rulebook import Rulebook
+from guardpipe.pipeline.flows.budget import Budget, LimitReached
+from guardpipe.pipeline.flows.driver import Flow
+from guardpipe.pipeline.runner.display import Display
+from guardpipe.pipeline.runner.guard import Guard, Verdict
+from guardpipe.pipeline.runner.repairing import try_repair
+from guardpipe.pipeline.runner.rulebook import Rulebook
 from guardpipe.results import Result, RunRecord, Usage
 
 Verb = Literal["run", "edit", "parse", "verify"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jiter
 
 from guardpipe.formats import Format
-from guardpipe.pipeline.rulebook import Slot
+from guardpipe.pipeline.runner.rulebook import Slot
 from guardpipe.pointers import Path
 
 _ROOT = ""

@@ -9,10 +9,10 @@ import jiter
 
 from guardpipe.errors import UsageError
 from guardpipe.formats import Format
-from guardpipe.pipeline import reading
-from guardpipe.pipeline.driver import Flow
-from guardpipe.pipeline.guard import Verdict
-from guardpipe.pipeline.run import Run
+from guardpipe.pipeline.flows.driver import Flow
+from guardpipe.pipeline.runner import reading
+from guardpipe.pipeline.runner.guard import Verdict
+from guardpipe.pipeline.runner.run import Run
 from guardpipe.results import Problem
 
 _CUT_OFF = Problem("The reply was cut off before the model finished.", rule="no_finish")

@@ -10,12 +10,12 @@ from guardpipe.events import Retrying
 from guardpipe.formats.shape import json_type
 from guardpipe.models import as_model
 from guardpipe.models.protocol import Message
-from guardpipe.pipeline import reading
-from guardpipe.pipeline.budget import LimitReached
-from guardpipe.pipeline.driver import Flow, ensuring
-from guardpipe.pipeline.guard import Verdict
-from guardpipe.pipeline.reply import Reply
-from guardpipe.pipeline.run import Run
+from guardpipe.pipeline.asking.reply import Reply
+from guardpipe.pipeline.flows.budget import LimitReached
+from guardpipe.pipeline.flows.driver import Flow, ensuring
+from guardpipe.pipeline.runner import reading
+from guardpipe.pipeline.runner.guard import Verdict
+from guardpipe.pipeline.runner.run import Run
 from guardpipe.replies.loading import Loaded, Mending
 from guardpipe.replies.pieces import Piece, Splitter, pieces_of
 from guardpipe.replies.reader import two_answers

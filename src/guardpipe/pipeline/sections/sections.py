@@ -9,15 +9,15 @@ from attrs import field, frozen
 
 from guardpipe.errors import UsageError
 from guardpipe.limits import DEFAULT_SECONDS, Limits
-from guardpipe.pipeline.binding import NO_CONTEXT, ContextFunction
 from guardpipe.pipeline.pipeline import Pipeline
+from guardpipe.pipeline.runner.binding import NO_CONTEXT, ContextFunction
 from guardpipe.results import Result, Usage
 
 if TYPE_CHECKING:
     from guardpipe.events import Event
     from guardpipe.models import ModelLike
-    from guardpipe.pipeline.fanout import AsyncSectionsStream, SectionsStream
-    from guardpipe.pipeline.feedback import Prompt
+    from guardpipe.pipeline.asking.feedback import Prompt
+    from guardpipe.pipeline.sections.streams import AsyncSectionsStream, SectionsStream
 
 _FromEarlier = Callable[[Any, Mapping[str, Any]], Any]
 
@@ -224,13 +224,14 @@ class Sections:
         return self._astream(model, context, early, is_async=True)
 
     def _stream(self, model: Any, context: Any, early: bool | None) -> SectionsStream:
-        from guardpipe.pipeline.fanout import SectionsStream
+        from guardpipe.pipeline.sections.streams import SectionsStream
 
         return SectionsStream(self._astream(model, context, early, is_async=False))
 
     def _astream(
         self, model: Any, context: Any, early: bool | None, is_async: bool
     ) -> AsyncSectionsStream:
-        from guardpipe.pipeline.fanout import AsyncSectionsStream, Fanout
+        from guardpipe.pipeline.sections.fanout import Fanout
+        from guardpipe.pipeline.sections.streams import AsyncSectionsStream
 
         return AsyncSectionsStream(Fanout(self._layout, model, context, early, is_async))

@@ -8,8 +8,8 @@ from typing import Any
 from guardpipe import pointers
 from guardpipe.changes import diff, match, trace
 from guardpipe.formats.values import find
-from guardpipe.pipeline import feedback
-from guardpipe.pipeline.rulebook import Rulebook, Slot
+from guardpipe.pipeline.asking import feedback
+from guardpipe.pipeline.runner.rulebook import Rulebook, Slot
 from guardpipe.pointers import Path
 from guardpipe.results import Problem
 

@@ -16,7 +16,7 @@ from guardpipe.formats import Format, format_of
 from guardpipe.formats.schemas import Schema
 from guardpipe.formats.values import Parts
 from guardpipe.models.protocol import Message
-from guardpipe.pipeline.feedback import shortened, text_of
+from guardpipe.pipeline.asking.feedback import shortened, text_of
 from guardpipe.results import Problem, Removal
 
 MayRemove = Sequence[str] | Callable[[str], bool] | None

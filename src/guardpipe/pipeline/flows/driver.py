@@ -13,8 +13,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from guardpipe.pipeline import threads
-from guardpipe.pipeline.budget import Budget, enclosing
+from guardpipe.pipeline.flows import threads
+from guardpipe.pipeline.flows.budget import Budget, enclosing
 
 T = TypeVar("T")
 Flow: TypeAlias = Generator[Any, Any, T]

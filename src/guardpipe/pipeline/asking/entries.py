@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from guardpipe.formats import schemas
 from guardpipe.formats.schemas import Schema
 from guardpipe.formats.shape import Shape
-from guardpipe.pipeline.rulebook import Slot
+from guardpipe.pipeline.runner.rulebook import Slot
 from guardpipe.pointers import Path, is_above
 
 _MOST_PINNED = 16

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from guardpipe.formats.schemas import Schema
-from guardpipe.pipeline.draft import Draft, overlaid
-from guardpipe.pipeline.entries import PartSchemas, Wanted, list_schema, read_entry
-from guardpipe.pipeline.rulebook import Instructions, Rulebook, Slot, slot_pointer
+from guardpipe.pipeline.asking.draft import Draft, overlaid
+from guardpipe.pipeline.asking.entries import PartSchemas, Wanted, list_schema, read_entry
+from guardpipe.pipeline.runner.rulebook import Instructions, Rulebook, Slot, slot_pointer
 from guardpipe.pointers import Path
 from guardpipe.replies.pieces import Piece
 from guardpipe.replies.syntax import Decoded, same

@@ -11,10 +11,10 @@ from typing import Any
 
 from guardpipe.errors import ModelError, UsageError
 from guardpipe.models.protocol import Finish, Message, ReplyTooLarge, Request
-from guardpipe.pipeline.budget import Budget, LimitReached
-from guardpipe.pipeline.driver import Call, Flow
-from guardpipe.pipeline.feedback import text_of
-from guardpipe.pipeline.run import Run
+from guardpipe.pipeline.asking.feedback import text_of
+from guardpipe.pipeline.flows.budget import Budget, LimitReached
+from guardpipe.pipeline.flows.driver import Call, Flow
+from guardpipe.pipeline.runner.run import Run
 from guardpipe.replies.pieces import Splitter
 from guardpipe.results import Usage
 

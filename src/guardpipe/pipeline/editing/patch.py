@@ -8,9 +8,9 @@ from math import inf
 from typing import Any
 
 from guardpipe import pointers
-from guardpipe.pipeline.base import Base, Unmergeable
-from guardpipe.pipeline.entries import read_entry
-from guardpipe.pipeline.rulebook import Slot
+from guardpipe.pipeline.asking.entries import read_entry
+from guardpipe.pipeline.editing.base import Base, Unmergeable
+from guardpipe.pipeline.runner.rulebook import Slot
 from guardpipe.pointers import Path
 from guardpipe.replies.syntax import same
 from guardpipe.results import Problem

@@ -12,7 +12,7 @@ from guardpipe import pointers
 from guardpipe.changes import Changes, Identity, compare
 from guardpipe.formats import Format
 from guardpipe.formats.values import find
-from guardpipe.pipeline import feedback
+from guardpipe.pipeline.asking import feedback
 from guardpipe.pointers import Path
 from guardpipe.results import Problem, Removal
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from guardpipe.formats import Format
 from guardpipe.formats.pardons import Original
-from guardpipe.pipeline.guard import Guard
+from guardpipe.pipeline.runner.guard import Guard
 from guardpipe.replies import loading
 from guardpipe.replies.loading import Loaded
 from guardpipe.replies.reader import Load, read_json, read_text

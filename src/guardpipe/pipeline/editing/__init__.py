@@ -1,0 +1,1 @@
+"""Have a model change a value, and lose nothing that it did not list."""

@@ -1,0 +1,1 @@
+"""Run pipelines side by side, so that each passes or degrades alone."""
