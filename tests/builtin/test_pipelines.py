@@ -75,18 +75,26 @@ def test_rules_work_on_plain_text():
     assert not pipeline.parse("Room 13").ok
 
 
+def streamed_texts(output, step, reply, early):
+    # Only a list with a rule on each item is streamed.
+    pipeline = Pipeline(output, steps=[step], checks=[each("entries", lambda note: None)])
+    with pipeline.stream(ScriptedModel([reply]), "Write", early=early) as events:
+        return [event.item.text for event in events if isinstance(event, ItemAccepted)]
+
+
 @pytest.mark.parametrize("early", [False, True])
 @pytest.mark.parametrize("path", ["", "entries", PATH, "notes/*/text"])
 def test_no_streamed_item_is_yielded_uncleaned(path, early):
-    pipeline = Pipeline(Report, steps=[b.redact(path)])
-    with pipeline.stream(ScriptedModel([REPLY]), "Write", early=early) as events:
-        texts = [event.item.text for event in events if isinstance(event, ItemAccepted)]
-    assert texts == ["Hello", "Ask [email]"]
+    assert streamed_texts(Report, b.redact(path), REPLY, early) == ["Hello", "Ask [email]"]
 
 
 def test_a_step_leaves_alone_the_items_of_other_lists():
-    assert b.redact("title").on_items(("entries",)) is None
-    assert b.only_known("entries", []).on_items(("entries",)) is None
+    class Titled(Report):
+        title: str = ""
+
+    texts = streamed_texts(Titled, b.redact("title"), REPLY, early=True)
+
+    assert texts == ["Hello", "Ask jo@example.com"]
 
 
 def test_a_url_field_is_checked_and_never_keeps_a_secret():

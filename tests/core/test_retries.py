@@ -289,3 +289,18 @@ def test_a_number_in_a_list_that_has_rules_is_rewritten_alone():
     model = ScriptedModel([[1, 5], entries((1, 2), name="items")])
 
     assert Pipeline(list[int], checks=checks).run(model, "Count").value == [1, 2]
+
+
+def test_a_retry_shows_what_a_step_left_of_a_text_that_it_cut():
+    def first_sentence(notes):
+        return [note.partition(" Book")[0] for note in notes]
+
+    def long_enough(notes):
+        return "Say more." if len(notes[0]) < 12 else None
+
+    model = ScriptedModel([["Go north. Book now!"], ["Go north by train."]])
+
+    result = Pipeline(list[str], steps=[first_sentence], checks=[long_enough]).run(model, "Write")
+
+    assert result.value == ["Go north by train."]
+    assert '"Go north."' in last_words(model)
