@@ -4,6 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from guardpipe import ModelError
+from guardpipe.testing import ScriptedModel
 from guardpipe_trip.editor import STEPS, edit_trip
 from guardpipe_trip.errors import TripError
 from guardpipe_trip.lookups.osrm import Osrm
@@ -109,10 +110,9 @@ def test_the_day_count_follows_the_models_reading_and_not_the_requests_keywords(
         ("Could we stay one more night?", 1),
         ("Add a day", 1),
         ("another night, please", 1),
-        ("an extra day for Sintra", 1),
+        ("Can you add an extra day?", 1),
         ("stay a week longer", 7),
         ("extend the trip by three nights", 3),
-        ("not two more days, but four more days", 4),
         ("make it six nights", 4),
         ("make it four days longer", 4),
         # These are not plain, so the model's two stand.
@@ -120,9 +120,15 @@ def test_the_day_count_follows_the_models_reading_and_not_the_requests_keywords(
         ("add a day at each end", 2),
         ("add a day trip, and stay until Friday", 2),
         ("don't add a week, stay until Friday", 2),
+        ("Stay until Friday and move the castle to another day", 2),
+        ("Stay until Friday and add a night walk", 2),
+        ("One more day isn't enough, stay until Friday", 2),
+        ("Add a day before and after", 2),
+        ("Add Saturday plus one more day", 2),
+        ("Skip the castle and make it seven days", 2),
     ],
 )
-def test_code_counts_the_added_days_where_the_wordsis_plain(edit, words, added):
+def test_code_counts_the_added_days_where_the_words_are_plain(edit, words, added):
     def obey(request):
         return any_reply(request.schema, random.Random(0).choice)
 
@@ -132,10 +138,11 @@ def test_code_counts_the_added_days_where_the_wordsis_plain(edit, words, added):
     assert edited.understood.startswith(f"add {added} day")
 
 
-def test_an_ask_that_the_model_repeats_is_not_added_twice_unseen(edit):
+def test_an_ask_that_the_model_repeats_is_not_added_twice(edit):
     twice = [{"about": "longer", "number": 1}] * 2
+    unsure = ScriptedModel([{"asks": twice}] * 2)
 
-    assert edit("stay until Friday", editor(twice, written(LONGER))).understood == "add 2 days"
+    assert edit("stay until Friday", unsure).refusal
     assert edit("one more night", editor(twice, {}, {})).understood == "add 1 day"
 
 
@@ -148,9 +155,12 @@ def test_an_ask_that_the_model_repeats_is_not_added_twice_unseen(edit):
         ("My wife joins us", 3),
         ("we are two people short now", 3),
         ("A friend is coming. So far we are two", 3),
+        ("The kids are coming too; there are five now", 3),
+        ("Apart from my parents, who are coming too, we'll be five", 3),
+        ("Add my twin: it's our birthday and we'll be 18", 3),
     ],
 )
-def test_code_counts_the_party_where_the_wordsis_plain(edit, words, party):
+def test_code_counts_the_party_where_the_words_are_plain(edit, words, party):
     edited = edit(words, editor([{"about": "people", "number": 3}]))
 
     assert edited.version.plan.request.travellers == party

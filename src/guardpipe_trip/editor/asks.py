@@ -14,7 +14,6 @@ from pydantic import BaseModel, Field
 from guardpipe import Pipeline
 from guardpipe_trip.brief import Brief
 from guardpipe_trip.request.counts import find_added_days, find_new_party
-from guardpipe_trip.request.text import without_denials
 from guardpipe_trip.schema import TripRequest
 from guardpipe_trip.wording import counted
 
@@ -124,17 +123,26 @@ EXAMPLES: list[tuple[str, str, dict[str, Any]]] = [
 
 
 def stated_counts(asks: Asks, brief: Brief) -> Asks:
-    """Leave one ask about added days and one about the party, each with the count that was said."""
-    request = without_denials(brief.wishes)
-    stated = {"longer": find_added_days(request, brief.days), "people": find_new_party(request)}
+    """Put a count that the request states plainly in place of the model's."""
+    stated = {
+        "longer": find_added_days(brief.wishes, brief.days),
+        "people": find_new_party(brief.wishes),
+    }
     settled: list[Ask] = []
     for ask in asks.asks:
-        if isinstance(ask, Number):
-            read = asks.added_days if ask.about == "longer" else asks.numbers("people")[-1]
-            ask = Number(about=ask.about, number=stated[ask.about] or read)
-        if ask not in settled:
+        if not (isinstance(ask, Number) and (count := stated[ask.about])):
             settled.append(ask)
+        elif (said := Number(about=ask.about, number=count)) not in settled:
+            settled.append(said)
     return Asks(asks=settled)
+
+
+def days_added_once(asks: Asks) -> str | None:
+    """The same ask twice may be a slip, or may mean twice the days."""
+    added = asks.numbers("longer")
+    if len(set(added)) == len(added):
+        return None
+    return 'Write just one "longer" ask, with the number of extra days in all.'
 
 
 def days_exist(asks: Asks, brief: Brief) -> Iterator[str]:
@@ -151,7 +159,7 @@ ASKS = Pipeline(
     Asks,
     name="asks",
     steps=[stated_counts],
-    checks=[days_exist],
+    checks=[days_exist, days_added_once],
     narrow=_narrow,
     context_type=Brief,
 )

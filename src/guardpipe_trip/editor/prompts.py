@@ -20,6 +20,7 @@ _LONGEST_TURN = 400
 
 _REASONS = {
     "days_exist": "the request is about a day that the trip does not have",
+    "days_added_once": "it was not clear how many days to add",
     "removals": "the model wanted to remove something that you did not ask to lose",
     "other_days_stay": "a day that you did not ask about would have changed",
     "room_for_journeys": "there would be no time to get from one stop to the next",
@@ -27,7 +28,7 @@ _REASONS = {
     "entity_grounding": "a place is not among the verified ones",
     "day_count": "the trip would have had the wrong number of days",
     "no_overlap": "two rows would have overlapped",
-    "no_overnight_overlap": "a day would have started before the night was over",
+    "no_overnight_overlap": "a day would have started before the night or the flight was over",
     "one_night_a_day": "a day would have had no night, or two",
     "no_empty_day": "a day would have been empty",
     "flight_home": "the trip would not have begun and ended with its flights",

@@ -41,20 +41,20 @@ _OTHERS = (
     r"|brothers?|sisters?|seniors?|infants?|baby|girls|boys|guys|colleagues?"
 )
 
-_EXTRA = re.compile(
-    r"\b(?:(\d+) (?:more|extra|additional) (day|night|week)s?"
-    r"|(?:add|another|extend (?:it |the trip |the stay )?by) (\d+) (day|night|week)s?"
-    r"|(\d+) (day|night|week)s? (?:longer|more))\b(?![ -](?:trip|tour|out|off|pass|market))"
+# An edit's count is taken only from a request that says no more: any further word may alter it.
+_OPENING = r"please|let['’]s|(?:can|could) (?:we|you|i)|(?:we|i)(?: want| would like|['’]d like) to"
+_POLITELY = rf"(?:(?:{_OPENING}) )*(?:{{}})(?:,? please)?\W*"
+_UNIT = r"(\d+) (?:more |extra |additional )?(day|night|week)s?"
+_EXTEND = r"extend (?:it |the trip |the stay )?"
+_SAYS_MORE = r"(?=.*\b(?:more|extra|additional|longer)\b)"
+_EXTRA = _POLITELY.format(
+    rf"(?:add|another|{_EXTEND}by) {_UNIT}"
+    rf"|(?:stay (?:for )?|make it )?{_SAYS_MORE}{_UNIT}(?: longer| more)?"
 )
-_IN_ALL = re.compile(
-    r"\b(?:make (?:it|the trip)|extend (?:it |the trip |the stay )?to) (\d+) (day|night|week)s?\W*$"
-)
-_PARTY_NOW = re.compile(
-    r"\b(?:(?:we are|we['’]re|there are) (?:now|(?=.* now\W*$))|we(?: will|['’]ll) be) ?"
-    r"(\d+)(?: of us| people)?(?: now)?\W*$"
-)
-_FURTHER_COUNT = re.compile(
-    r"\d|\b(?:another|half|each|every|both|either|twice|weekend|(?:day|night|week)s?)\b"
+_IN_ALL = _POLITELY.format(rf"(?:make (?:it|the trip)|{_EXTEND}to) (\d+) (day|night|week)s?")
+_PARTY_NOW = _POLITELY.format(
+    r"(?:.*\bso )?(?:we are|we['’]re) (?:now |(?=.* now\W*$))(\d+)(?: people)?(?: now)?"
+    r"|we(?: will|['’]ll) be (\d+)(?: people)?"
 )
 
 
@@ -96,29 +96,26 @@ def find_travellers(text: str) -> list[int] | None:
 
 
 def find_added_days(text: str, days: int) -> int | None:
-    """Return how many days a trip of `days` gains, if that is the only count in an edit."""
+    """Return how many days a trip of `days` gains, if that is all that an edit says."""
     text = re.sub(r"\ban?(?= (?:extra |additional )?(?:day|night|week)\b)", "1", _in_digits(text))
     text = re.sub(r"\banother(?= (?:day|night|week)\b)", "1 more", text)
-    if found := _only(_EXTRA, text):
+    if found := _whole(_EXTRA, text):
         count, unit = found
         return int(count) * _DAYS_IN[unit] or None
-    if found := _only(_IN_ALL, text):
+    if found := _whole(_IN_ALL, text):
         return max(_length(*found) - days, 0) or None
     return None
 
 
 def find_new_party(text: str) -> int | None:
-    """Return the party's size, if an edit ends with it and holds no other count."""
-    found = _only(_PARTY_NOW, _in_digits(text))
+    """Return the party's size, if that is all that an edit says, or follows its "so"."""
+    found = _whole(_PARTY_NOW, _in_digits(text))
     return (int(found[0]) or None) if found else None
 
 
-def _only(pattern: re.Pattern[str], text: str) -> list[str]:
-    """Return the groups that matched, or none if the rest of the text holds a count too."""
-    found = pattern.search(text)
-    if found is None or _FURTHER_COUNT.search(text.replace(found[0], "", 1)):
-        return []
-    return list(filter(None, found.groups()))
+def _whole(pattern: str, text: str) -> list[str]:
+    found = re.fullmatch(pattern, text)
+    return list(filter(None, found.groups())) if found else []
 
 
 def _length(count: str, unit: str) -> int:
