@@ -208,3 +208,9 @@ def test_a_sound_run_changes_nothing_in_any_section_and_says_what_was_understood
     firings = [firing for section in planned.sections.values() for firing in section.result.firings]
     assert [f.rule for f in firings if f.outcome not in ("passed", "filled")] == []
     assert "5 days, 2 travellers, in May, from Toronto, Canada passport" in planned.plan.notes[1]
+
+
+def test_a_passport_is_read_in_turkish_capitals():
+    plan = plan_trip(obedient_model(), "Lisbon 3 days, TÜRKİYE passport").plan
+
+    assert list(plan.request.passports) == ["TR"]

@@ -11,9 +11,9 @@ from guardpipe_trip.names import fold
 
 def find_passports(text: str) -> tuple[list[str], str]:
     """Return the countries' codes, and the sentence without the words that named them."""
-    lowered = text.lower()
+    lowered = _lower(text)
     words = {word: code for code, c in countries().items() for word in (*c.names, *c.demonyms)}
-    codes = {fold(word): code for word, code in words.items() if word.lower() in lowered}
+    codes = {fold(word): code for word, code in words.items() if _lower(word) in lowered}
     demonyms = (word for country in countries().values() for word in country.demonyms)
     country, mention = _patterns(_any_of(words, lowered), _any_of(demonyms, lowered))
     names = (name for found in mention.finditer(text) for name in country.findall(found[0]))
@@ -35,7 +35,12 @@ def _patterns(word: str, demonym: str) -> tuple[re.Pattern[str], re.Pattern[str]
     return re.compile(country, re.I), re.compile("|".join(forms), re.I)
 
 
+def _lower(text: str) -> str:
+    """Fold case at least as far as `re.I` does, to which Turkish's dotted and dotless i are one."""
+    return text.replace("İ", "i").replace("ı", "i").casefold()
+
+
 def _any_of(words: Iterable[str], lowered: str) -> str:
     # Listing every country would make the patterns slow to compile, so only those in the text are.
-    present = sorted((word for word in words if word.lower() in lowered), key=len, reverse=True)
+    present = sorted((word for word in words if _lower(word) in lowered), key=len, reverse=True)
     return "|".join(map(re.escape, present)) or "(?!)"
