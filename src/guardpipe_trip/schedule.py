@@ -60,8 +60,13 @@ def landing(place: str, take_off: int, minutes: int, brief: Brief) -> int:
     return take_off + (lands.replace(tzinfo=here) - leaves) // timedelta(minutes=1)
 
 
-def spans(day: Day, brief: Brief, index: int = 0) -> list[Span]:
-    """Place a day's rows in time. A row in the small hours, after the evening, is past midnight."""
+def spans(day: Day, brief: Brief, index: int | None = None) -> list[Span]:
+    """Place a day's rows in time. A row in the small hours, after the evening, is past midnight.
+
+    A day that comes with no `index` is taken for the last if it flies home, else for the first.
+    """
+    if index is None:
+        index = brief.days - 1 if any(row.place == HOME for row in day.rows) else 0
     placed: list[Span] = []
     for position, row in enumerate(day.rows):
         start = minutes_of(row.start)
@@ -87,14 +92,18 @@ def night_of(span: Span) -> int:
 def no_overlap(day: Day, brief: Brief) -> Iterator[Problem]:
     """Require each row to start no sooner than the one before it ends."""
     for before, after in pairwise(spans(day, brief)):
-        if after.start < before.end:
+        # A day alone does not know its date, and when a flight lands depends on it.
+        on_any_date = (spans(day, brief, index) for index in range(brief.days))
+        if after.start < before.end and all(
+            rows[after.position].start < rows[before.position].end for rows in on_any_date
+        ):
             yield Problem(_clash(before, after), at=f"/rows/{after.position}/start")
 
 
 def no_overnight_overlap(itinerary: Itinerary, brief: Brief) -> Iterator[Problem]:
-    """Require each day to start no sooner than the night or journey before it ends."""
+    """Require the same where one day alone cannot tell: across a night, and after a flight."""
     for before, after in pairwise(timeline(itinerary, brief)):
-        if before.day != after.day and after.start < before.end:
+        if (before.day != after.day or before.row.kind == "flight") and after.start < before.end:
             yield Problem(_clash(before, after), at=f"{after.at}/start")
 
 

@@ -162,3 +162,27 @@ def test_the_flight_search_is_for_the_dates_on_which_the_trip_flies():
     result = verify(*days, origin="Singapore", start=date(2027, 5, 1))
 
     assert result.value.days[0].rows[0].links[0].url.endswith("2027-05-01%20through%202027-05-03")
+
+
+@pytest.mark.parametrize(
+    ("start", "journey", "ok"),
+    [
+        (date(2027, 3, 27), "18:50", False),
+        (date(2027, 3, 27), "19:50", True),
+        (date(2027, 3, 13), "19:30", True),
+    ],
+)
+def test_a_flight_on_the_day_that_the_clocks_change_lands_by_that_days_clocks(start, journey, ok):
+    trip = itinerary(
+        ["23:00 journey lisbon-airport 300"],
+        [
+            "08:00 flight lisbon-airport 410",
+            f"{journey} journey mundial 30",
+            "22:00 night mundial 540",
+        ],
+        ["18:00 flight home 480"],
+    )
+
+    result = ITINERARY.verify(trip, context=brief("lisbon", days=3, origin="New York", start=start))
+
+    assert result.ok is ok

@@ -48,7 +48,7 @@ def _unvisited(shown: Itinerary, brief: Brief) -> Brief:
 
 def _completed(last: Day, outlined: dict[str, Any], brief: Brief) -> dict[str, Any]:
     """The old last day as far as its departure, and then the rest of an ordinary day."""
-    kept = spans(last, brief)
+    kept = spans(last, brief, 0)
     if kept and kept[-1].row.place == HOME:
         airport = brief.airport and brief.airport.id
         kept = kept[:-2] if kept[1:] and kept[-2].row.place == airport else kept[:-1]
