@@ -1,8 +1,8 @@
 """The model protocol, and one adapter for each provider."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from guardpipe import lazy
 from guardpipe.models.names import ModelLike, as_model
 from guardpipe.models.protocol import AsyncModel, Finish, Message, Model, ReplyTooLarge, Request
 
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from guardpipe.models.local import LocalModel
     from guardpipe.models.openai import OpenAIModel
 else:
-    __getattr__, __dir__ = lazy.exports(
-        __name__,
-        {"anthropic": ["AnthropicModel"], "local": ["LocalModel"], "openai": ["OpenAIModel"]},
-    )
+    _ADAPTERS = {"AnthropicModel": "anthropic", "LocalModel": "local", "OpenAIModel": "openai"}
+
+    def __getattr__(name):
+        if name not in _ADAPTERS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_ADAPTERS[name]}"), name)
