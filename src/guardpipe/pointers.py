@@ -24,3 +24,10 @@ def split(pointer: str) -> Path:
 def is_above(path: Path, other: Path) -> bool:
     """Whether `other` lies strictly inside `path`."""
     return len(path) < len(other) and other[: len(path)] == path
+
+
+def is_within(pointer: str, path: Path) -> bool:
+    """Whether a place is at `path`, or inside what is."""
+    parts = split(pointer)
+    pairs = zip(path, parts, strict=False)
+    return len(path) <= len(parts) and all(name in ("*", part) for name, part in pairs)

@@ -113,3 +113,23 @@ def test_a_set_that_a_copy_reorders_has_not_changed():
         result = edit_order(intent(), {"spot": [1, 2]}, codes=codes)
 
         assert list(result.changes) == []
+
+
+def test_a_field_within_a_dict_is_emptied_as_its_type_allows():
+    class Person(BaseModel):
+        name: str
+        note: str = ""
+
+    value = {"a": Person(name="Ann", note="late")}
+
+    result, _ = edit(intent("/a/note"), {}, pipeline=Pipeline(dict[str, Person]), value=value)
+
+    assert result.value == {"a": Person(name="Ann")}
+
+
+def test_a_key_that_is_a_star_is_removed_alone():
+    value = {"*": "read", "bob": "write"}
+
+    result, _ = edit(intent("/*"), {}, pipeline=Pipeline(dict[str, str]), value=value)
+
+    assert result.value == {"bob": "write"}

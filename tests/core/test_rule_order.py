@@ -215,3 +215,13 @@ def test_items_are_not_checked_again_if_the_whole_value_steps_changed_nothing():
     judged(pipeline, trip(1), "parse")
 
     assert len(seen) == 1
+
+
+def test_a_check_is_not_handed_an_item_that_a_step_gave_the_wrong_type():
+    pipeline = Pipeline(
+        dict[str, list[int]],
+        steps=[each("*", lambda number: "text"), lambda value: value],
+        checks=[each("*", lambda number: None if number > 0 else "Too low.")],
+    )
+
+    assert places(pipeline.parse('{"a": [1]}')) == [("schema", "/a/0")]

@@ -76,8 +76,11 @@ class Format(ABC):
         return self.validate(raw, path, strict=False)
 
     def rederive(self, value: Any, path: Path) -> Any:
-        """Run the after-validators of the object at `path` again, as they may set its fields."""
+        """Let the object at `path` work out again what it sets as it is validated."""
         return value
+
+    def refresh(self, value: Any) -> None:  # noqa: B027
+        """Have a value that code may have changed forget what it has cached."""
 
     def is_separable(self, path: Path) -> bool:
         """Whether the items of the list at `path` can be validated one at a time."""
@@ -123,7 +126,7 @@ class Format(ABC):
                     f"At that point it has: {', '.join(known) or 'nothing'}."
                 )
         names = tuple(name for _, name in steps)
-        return names, tuple(holder.attributes.get(name, name) for holder, name in steps)
+        return names, self.shape.attributes_along(names)
 
     def narrowed(self, narrowing: Narrowing) -> Schema:
         """Return the shown schema with further keywords at some paths."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, TypeAlias, TypeVar
 
@@ -14,12 +13,13 @@ from pydantic_core import SchemaError, SchemaSerializer, SchemaValidator, Valida
 from guardpipe import pointers
 from guardpipe.errors import UsageError
 from guardpipe.formats.core_schemas import CoreSchema, Node, is_all_json, is_plain, reads_raw_input
+from guardpipe.formats.deriving import rederived
 from guardpipe.formats.format import Format
 from guardpipe.formats.pardons import Original
 from guardpipe.formats.revalidation import Revalidator
 from guardpipe.formats.schemas import ATTRIBUTE, BY_CODE, DECIMAL, NAMES
 from guardpipe.formats.shape import Shape
-from guardpipe.formats.values import child, children
+from guardpipe.formats.values import cached_properties, child, children, forget_cached
 from guardpipe.pointers import Path
 from guardpipe.results import Problem
 
@@ -92,6 +92,7 @@ class TypedFormat(Format):
         self.exact = not any(map(reads_raw_input, core.nodes))
         self._is_all_json = all(map(is_all_json, core.nodes))
         self._is_plain = all(map(is_plain, core.nodes))
+        self._has_caches = any(cached_properties(n["cls"]) for n in core.nodes if "cls" in n)
         self._validators: dict[Path, Any] = {(): self._adapter.validator}
         self._revalidators: dict[Path, Revalidator] = {}
 
@@ -136,18 +137,23 @@ class TypedFormat(Format):
     def as_shown(self, value: Any, path: Path = ()) -> Any:
         writer = self._any if path else self._adapter.serializer
         data = writer.to_python(
-            value, mode="json", by_alias=False, round_trip=True, warnings=False, fallback=str
+            value,
+            mode="json",
+            # A serializer may write a subclass's fields, or put fields where the shape has none.
+            exclude=None if self._is_all_json else _by_code(value),
+            by_alias=False,
+            round_trip=True,
+            warnings=False,
+            fallback=str,
         )
         return self.shape.at(path).visible(data, by_attribute=True)
 
     def rederive(self, value: Any, path: Path) -> Any:
-        functions = []
-        for node in self._core.layers(self._way(path)[-1]):
-            if node["type"] == "function-after":
-                functions.append(node["function"])
-            elif node["type"] in ("model", "dataclass"):
-                return _after(functions, value) if isinstance(value, node["cls"]) else value
-        return value
+        return rederived(value, self._core.layers(self._way(path)[-1]))
+
+    def refresh(self, value: Any) -> None:
+        if self._has_caches:
+            forget_cached(value)
 
     def would_discard(self, data: Any) -> bool:
         shape = self.shape
@@ -171,9 +177,8 @@ class TypedFormat(Format):
             raise UsageError("An Iterable is validated only as it is read. Use a list instead.")
         if node["type"] == "json" and any(map(_is_marker, self._core.reachable(node, _is_marker))):
             raise UsageError("A ByCode field cannot be stripped from inside a Json[...] string.")
-        for name, field in getattr(node.get("cls"), "__pydantic_fields__", {}).items():
-            is_marked = any(isinstance(mark, _ByCodeMarker) for mark in field.metadata)
-            if is_marked and name not in self.hidden_names:
+        for name in _marked(node.get("cls")):
+            if name not in self.hidden_names:
                 raise UsageError(
                     f"The ByCode marker of {name!r} is buried under a plain validator or "
                     "another annotation. Put ByCode[...] outermost, and use an after-validator."
@@ -197,13 +202,16 @@ class TypedFormat(Format):
         return self._core.way(self.shape.attributes_along(path))
 
 
-def _after(functions: list[Node], value: Any) -> Any:
-    """Apply after-validators, which are listed from the outermost in."""
-    for function in reversed(functions):
-        if function["type"] == "no-info":
-            with suppress(ValueError, AssertionError):  # `judge` reports it, with its place.
-                value = function["function"](value)
-    return value
+def _by_code(value: Any) -> dict[Any, Any]:
+    """An `exclude` for the `ByCode` fields of the classes that a value really holds."""
+    marked = _marked(value.__class__)
+    inside = {name: name in marked or _by_code(part) for name, part in children(value)}
+    return {name: exclude for name, exclude in inside.items() if exclude}
+
+
+def _marked(cls: Any) -> list[str]:
+    fields = getattr(cls, "__pydantic_fields__", {}).items()
+    return [name for name, f in fields if any(isinstance(m, _ByCodeMarker) for m in f.metadata)]
 
 
 def _is_marker(node: Node) -> bool:

@@ -6,7 +6,7 @@ import copy
 import dataclasses
 from collections import deque
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -100,6 +100,11 @@ def find(value: Any, path: Path, at: Parts = ()) -> list[tuple[Parts, Any]]:
     return found
 
 
+def items_at(value: Any, path: Path) -> list[Any]:
+    """The items of the list at `path`, or none if it is not there."""
+    return [item for _, item in find(value, (*path, "*"))]
+
+
 def update(value: Any, path: Path, change: Callable[[Any], Any]) -> Any:
     """Replace everything that `find` lists, in the same order, and return the root."""
     if not path:
@@ -111,25 +116,34 @@ def update(value: Any, path: Path, change: Callable[[Any], Any]) -> Any:
     return with_children(value, changed)
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, linked: set[int] | None = None, is_private: bool = False) -> Any:
     """Copy a value into dicts and lists that compare equal only if nothing in it changed.
 
-    Unlike JSON, the copy holds secrets, excluded fields and private attributes.
+    Unlike JSON, the copy holds classes, secrets, excluded fields and private attributes. Those may
+    link back to a holder, so each object that is `linked` from them is copied only once.
     """
     cls = value.__class__
     if cls in _ATOMS:
         return value
-    kind = _kind(cls)
+    kind, linked = _kind(cls), set() if linked is None else linked
     if kind == "root":
-        return plain(value.root)
+        return plain(value.root, linked, is_private)
     if kind == "list":
-        return [plain(item) for item in value]
+        return [plain(item, linked, is_private) for item in value]
+    if kind == "record" and is_private:
+        if id(value) in linked:
+            return cls
+        linked.add(id(value))
     if kind in ("mapping", "record"):
-        fields = children(value)
-        if private := getattr(value, "__pydantic_private__", None):
-            # Another model there is a link, often back to this one's holder.
-            fields += [pair for pair in private.items() if not isinstance(pair[1], BaseModel)]
-        return {name: part if type(part) in _ATOMS else plain(part) for name, part in fields}
+        fields = {
+            name: part if type(part) in _ATOMS else plain(part, linked, is_private)
+            for name, part in children(value)
+        }
+        if kind == "record":
+            fields["__class__"] = cls
+            for name, part in (getattr(value, "__pydantic_private__", None) or {}).items():
+                fields[name] = plain(part, linked, is_private=True)
+        return fields
     if kind == "secret":
         return ("secret", plain(value.get_secret_value()))
     if kind == "opaque":
@@ -137,6 +151,21 @@ def plain(value: Any) -> Any:
         return repr((cls, getattr(value, "__dict__", None)))
     # Equal values can still read differently, as one moment does in two time zones.
     return repr(value), value if cls.__hash__ else copy.deepcopy(value)
+
+
+def forget_cached(value: Any) -> None:
+    """Drop what each `cached_property` in a value has kept, as its fields may have changed."""
+    for name in cached_properties(value.__class__) if _kind(value.__class__) == "record" else ():
+        vars(value).pop(name, None)
+    for _, part in children(value):
+        if type(part) not in _ATOMS:
+            forget_cached(part)
+
+
+@lru_cache(maxsize=1024)
+def cached_properties(cls: type) -> list[str]:
+    members = (member for base in cls.__mro__ for member in vars(base).items())
+    return [name for name, member in members if isinstance(member, cached_property)]
 
 
 @lru_cache(maxsize=1024)

@@ -7,7 +7,7 @@ from typing import Any
 
 from guardpipe import pointers
 from guardpipe.changes import diff, match, trace
-from guardpipe.formats.values import find
+from guardpipe.formats.values import items_at
 from guardpipe.pipeline.asking import feedback
 from guardpipe.pipeline.runner.rulebook import Rulebook, Slot
 from guardpipe.pointers import Path
@@ -62,7 +62,7 @@ class Blame:
         if not at and (slot := self._book.slot(pointer)):
             origins = self._origins_in(slot[0])
             if slot[1] < len(origins) and (index := origins[slot[1]]) is not None:
-                before, after = _items(before, slot[0])[index], _items(after, slot[0])[slot[1]]
+                before, after = items_at(before, slot[0])[index], items_at(after, slot[0])[slot[1]]
                 at = pointers.join((*slot[0], index))
                 rest = pointers.join(pointers.split(pointer)[len(slot[0]) + 1 :])
         if not any(part.isdecimal() for part in pointers.split(rest)):
@@ -76,7 +76,7 @@ class Blame:
     def _origins_in(self, path: Path) -> list[int | None]:
         """For each settled item of a list, its index in the draft."""
         if path not in self._origins:
-            before, after = _items(self._data, path), _items(self._after, path)
+            before, after = items_at(self._data, path), items_at(self._after, path)
             in_place: list[int | None] = [
                 index if index < len(before) else None for index in range(len(after))
             ]
@@ -87,12 +87,8 @@ class Blame:
         return self._origins[path]
 
 
-def _items(data: Any, path: Path) -> list[Any]:
-    return [item for _, item in find(data, (*path, "*"))]
-
-
 def _same_lists(before: Any, after: Any, pointer: str) -> bool:
     """Whether every list on the way to a place still has its length."""
     parts = pointers.split(pointer)
     lists = [parts[:depth] for depth, part in enumerate(parts) if part.isdecimal()]
-    return all(len(_items(before, path)) == len(_items(after, path)) for path in lists)
+    return all(len(items_at(before, path)) == len(items_at(after, path)) for path in lists)

@@ -21,9 +21,12 @@ from pydantic import RootModel
 
 from guardpipe import pointers
 from guardpipe.changes import Identity, match
+from guardpipe.formats.shape import json_type
 from guardpipe.formats.values import (
+    child,
     children,
     find,
+    items_at,
     json_key,
     key_named,
     update,
@@ -74,8 +77,8 @@ class Base:
                 inner.append(parts)
         self._value = self._without(value, (), inner) if inner else value
         self._seen = book.form.as_shown(self._value) if inner else seen
-        self.items = {path: _items(self._value, names) for path, names in book.lists.items()}
-        self._seen_items = {path: _items(self._seen, path) for path in book.lists}
+        self.items = {path: items_at(self._value, names) for path, names in book.lists.items()}
+        self._seen_items = {path: items_at(self._seen, path) for path in book.lists}
         self._indexes: dict[Path, dict[bytes, int]] = {}
 
     def index_of(self, slot: Slot, data: Any) -> int | None:
@@ -196,11 +199,15 @@ class Base:
             within[place[0]].append(place[1:])
         gone, changed = {}, {}
         for name, rests in within.items():
-            for (key,), part in find(holder, (shape.attributes.get(name, name),)):
-                if () in rests:
-                    gone[key] = name
-                else:
-                    changed[key] = self._without(part, (*path, name), rests)
+            key = shape.attributes.get(name, name)
+            try:
+                part = child(holder, key)
+            except LookupError:
+                continue
+            if () in rests:
+                gone[key] = name
+            else:
+                changed[key] = self._without(part, (*path, name), rests)
         if isinstance(holder, tuple) and shape.keyword("prefixItems"):
             gone = {}  # Its length is fixed, so the model can only replace a member.
         if isinstance(holder, list | tuple | set | frozenset | deque):
@@ -219,16 +226,14 @@ class Base:
 
     def _emptied(self, holder: Any, key: str | int, path: Path) -> Any:
         """Empty a field. One that cannot be empty is left for the model to replace."""
-        empties: list[Any] = [None, self.book.form.shape.at(path).keyword("default"), "", [], {}]
-        for empty in empties:
+        shape = self.book.form.shape.at(path)
+        empties: list[Any] = [None, shape.keyword("default"), "", [], {}]
+        # Within a dict or a union, only the shape knows the field's type.
+        for empty in [empty for empty in empties if shape.allows(json_type(empty))]:
             loaded = load(self.book.form, Decoded(empty), 1, path, holder)
             if not loaded.problems:
                 return with_child(holder, key, loaded.value)
         return holder
-
-
-def _items(value: Any, path: Path) -> list[Any]:
-    return [item for _, item in find(value, (*path, "*"))]
 
 
 def _copied(holder: Any) -> Any:

@@ -114,12 +114,7 @@ class Vetting:
             return True
         if callable(self._may_remove):
             return bool(self._may_remove(pointer))
-        parts = pointers.split(pointer)
-        return any(
-            len(path) <= len(parts)
-            and all(a in ("*", b) for a, b in zip(path, parts, strict=False))
-            for path in self._paths
-        )
+        return any(pointers.is_within(pointer, path) for path in self._paths)
 
 
 def _in_json_names(form: Format, path: str) -> pointers.Path:

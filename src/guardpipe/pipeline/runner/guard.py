@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from guardpipe import pointers
 from guardpipe.errors import UsageError
 from guardpipe.formats.pardons import Original
-from guardpipe.formats.values import Parts, find, update
+from guardpipe.formats.values import Parts, find, plain, update
 from guardpipe.pipeline.flows.budget import Budget
 from guardpipe.pipeline.flows.driver import Flow
 from guardpipe.pipeline.runner.binding import CheckRule, Rule
@@ -87,6 +87,7 @@ class Guard:
 
     def again(self, value: Any, original: Original) -> Flow[Verdict]:
         """Run the schema and every rule on a value that code has changed since it was validated."""
+        self.form.refresh(value)
         if unfit := self.form.judge(value, original):
             return Verdict(value, self.refuse("schema", unfit))
         return (yield from self.whole(value, original))
@@ -133,22 +134,28 @@ class Guard:
             # As when streamed, a whole-value step never meets an item that was refused.
             if problems:
                 return Verdict(value, problems)
-            before = self.form.snapshot(value) if book.item_checks else None
+            before = self._exactly(value) if book.item_checks else None
             value, problems = yield from self._settle(book.whole_steps, value, _EVERYTHING)
             if unfit := self.form.judge(value, original):
                 return Verdict(value, problems + self.refuse("schema", unfit))
-            if book.item_checks and self.form.snapshot(value) != before:
+            if book.item_checks and self._exactly(value) != before:
                 problems += yield from self._check(book.item_checks, value, _EVERYTHING, again=True)
         if book.whole_checks:
             problems += yield from self._check(book.whole_checks, value, _EVERYTHING)
         return Verdict(value, problems)
+
+    def _exactly(self, value: Any) -> tuple[Any, Any]:
+        """JSON writes an infinity as null and names no class; to `plain`, true is 1."""
+        snapshot = self.form.snapshot(value)
+        return snapshot, plain(value) if type(snapshot) is bytes else None
 
     def _judge_after_item_steps(self, value: Any, original: Original) -> list[Problem]:
         unfit = self.form.judge(value, original)
         if not self.book.whole_steps:
             return unfit
         # What spans the items may still be settled, but a rule is owed items of the right type.
-        return [problem for problem in unfit if self.book.slot(problem.at)]
+        items = [(*path, "*") for path in self.book.lists] + [s.path for s in self.book.item_steps]
+        return [p for p in unfit if any(pointers.is_within(p.at, path) for path in items)]
 
     def _settle(self, steps: list[Rule], root: Any, scope: _Scope) -> Flow[Verdict]:
         problems: list[Problem] = []
@@ -161,6 +168,7 @@ class Guard:
                 settled.append(value)
             settled.reverse()
             root = update(root, path, lambda _, settled=settled: settled.pop())  # type: ignore[misc]
+            self.form.refresh(root)
         return Verdict(root, problems)
 
     def _step(self, step: Rule, value: Any, at: str, problems: list[Problem]) -> Flow[Any]:

@@ -38,6 +38,7 @@ def verify(run: Run, given: Any) -> Flow[Verdict]:
     value, problems = adopt(run.form, given)
     if problems:
         return Verdict(None, run.refuse("schema", problems))
+    run.form.refresh(value)
     run.fire("schema", "schema", "passed")
     return (yield from run.whole(value, lambda: adopt(run.form, given).value))
 
