@@ -26,6 +26,7 @@ class Answer(NamedTuple):
         sent: The share of the response to send before `then`. With 0 not even the headers go.
         then: `stall` waits for the client to hang up.
         pause: Seconds between the events of a stream.
+        latency: Seconds before anything is sent.
     """
 
     content: Any = ""
@@ -35,6 +36,7 @@ class Answer(NamedTuple):
     then: Literal["end", "drop", "stall"] = "end"
     pause: float = 0
     retry_after: float = 0.001
+    latency: float = 0
 
 
 class Server:
@@ -89,6 +91,7 @@ class Server:
         answer = self.script(body)
         self.answering += 1
         try:
+            await asyncio.sleep(answer.latency)
             for data in _response(answer, head, body):
                 writer.write(data)
                 await writer.drain()

@@ -35,7 +35,8 @@ from tests.faults.clients import connect
 from tests.faults.server import eventually
 from tests.models.providers import Anthropic, OpenAI
 
-DEADLINE_SECONDS = 5
+DEADLINE_SECONDS = 10
+LONGEST_LATENCY_SECONDS = 4
 TASKS, THREADS = 150, 50
 RULE_FAULTS = [
     *product(["step", "check", "repair"], ["raises", "hangs", "waits"]),
@@ -222,8 +223,9 @@ class Soak:
         for number in numbers:
             case, call = self.prepare(number, in_task=True)
             start, events = time.monotonic(), []
+            patience = case.leaves_after and case.leaves_after * DEADLINE_SECONDS
             try:
-                ending = await asyncio.wait_for(run(), case.leaves_after)
+                ending = await asyncio.wait_for(run(), patience)
             except TimeoutError:
                 if case.leaves_after is None:
                     raise

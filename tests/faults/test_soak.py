@@ -15,7 +15,7 @@ import pytest
 
 from tests.core.plans import entries
 from tests.faults.server import Answer, Server
-from tests.faults.soak import DEADLINE_SECONDS, RULE_FAULTS, days_of
+from tests.faults.soak import DEADLINE_SECONDS, LONGEST_LATENCY_SECONDS, RULE_FAULTS, days_of
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +27,7 @@ VERBS = {
     "sections": {"error"},
 }
 """The endings that each must meet, beside those that all must."""
-# A hang is for ever, so these can allow for a process that is short of CPU.
+# A hang is for ever, so these can allow for the collector's pauses over all the kept responses.
 LATENESS_SECONDS = 3
 EXIT_SECONDS = 10
 
@@ -95,7 +95,8 @@ class Chaos:
         }
         [answer] = random.choices(list(weights), list(weights.values()))
         self.answers[asked].append(answer)
-        return answer
+        # With instant answers the client never rests, and its lateness is only a queue for the CPU.
+        return answer._replace(latency=random.uniform(0, LONGEST_LATENCY_SECONDS))
 
 
 @pytest.fixture(scope="module")
