@@ -105,7 +105,7 @@ class Dialogue:
             return []
 
         problems = yield from ensuring(listen(), reply.close)
-        self.run.draft = text = reply.text
+        self.run.draft = text = reply.take_text()
         finish = reply.finish
         if problems or finish.reason == "stop":
             return Heard(text, problems, None)

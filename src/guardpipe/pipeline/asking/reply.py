@@ -66,13 +66,14 @@ class Reply:
         self._is_stopped = False
         self._reading = threading.Lock()
 
-    @property
-    def text(self) -> str:
+    def take_text(self) -> str:
+        """Hand over the text of a closed reply, and keep no copy."""
+        written, self._written = self._written, bytearray()
         try:
-            return self._written.decode()
+            return written.decode()
         except UnicodeDecodeError:
             # A provider may send the two halves of a surrogate pair in separate chunks.
-            halves = self._written.decode(errors="surrogatepass")
+            halves = written.decode(errors="surrogatepass")
             return halves.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
     def pull(self) -> Flow[None]:
