@@ -33,6 +33,7 @@ from guardpipe.testing import Reply, ScriptedModel
 
 _EDITED = 50
 _SETTLED = CHECKED.replace(steps=[each("tickets", add_url)])
+_OPEN = CHECKED.replace(output=create_model("Open", __base__=Inbox, more=(Any, None)))
 _UNTYPED = Pipeline(
     Inbox.model_json_schema(), checks=[each("tickets", lambda t: None if t["body"] else "Empty.")]
 )
@@ -219,6 +220,7 @@ def _sections(is_async: bool, scale: int, folder: Path) -> Work:
 WORKLOADS: dict[str, Workload] = {
     "parse, 10 KB": _through(CHECKED, Pipeline.parse),
     "parse, a step on each item": _through(_SETTLED, Pipeline.parse),
+    "parse, a type with an `Any` field": _through(_OPEN, Pipeline.parse),
     "parse, escaped to ASCII": _mended(json.dumps),
     "parse, after reasoning and in a fence": _mended(_in_prose),
     "parse, trailing commas": _mended(_with_trailing_commas),
