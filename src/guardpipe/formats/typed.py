@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import jiter
@@ -209,6 +209,7 @@ def _by_code(value: Any) -> dict[Any, Any]:
     return {name: exclude for name, exclude in inside.items() if exclude}
 
 
+@lru_cache(maxsize=1024)
 def _marked(cls: Any) -> list[str]:
     fields = getattr(cls, "__pydantic_fields__", {}).items()
     return [name for name, f in fields if any(isinstance(m, _ByCodeMarker) for m in f.metadata)]
