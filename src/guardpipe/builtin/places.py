@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -14,11 +13,10 @@ from pydantic import AnyUrl
 
 from guardpipe import pointers
 from guardpipe.errors import UsageError
-from guardpipe.formats.values import Parts, child, children, update, with_children
+from guardpipe.formats.values import LISTS, Parts, child, children, update, with_children
 from guardpipe.pointers import Path
 from guardpipe.results import Problem
 
-_LISTS = (list, tuple, set, frozenset, deque)
 _TEXTS = (str, AnyUrl)
 # Asking these for their parts would find none, slowly.
 _ATOMS = frozenset({str, int, float, bool, type(None), Decimal, date, time, datetime})
@@ -128,7 +126,7 @@ def show(value: object) -> str:
 def is_list(value: Any) -> bool:
     if getattr(type(value), "__pydantic_root_model__", False):
         value = value.root
-    return isinstance(value, _LISTS) and not hasattr(value, "_fields")
+    return isinstance(value, LISTS) and not hasattr(value, "_fields")
 
 
 def _step(holder: Any, name: str) -> list[tuple[Any, Any]] | None:

@@ -17,7 +17,7 @@ from guardpipe.pointers import Path
 Parts = tuple[str | int, ...]
 
 _UNSET = object()
-_LISTS = (list, tuple, set, frozenset, deque)
+LISTS = (list, tuple, set, frozenset, deque)
 _ATOMS = frozenset({str, int, float, bool, type(None)})
 
 
@@ -28,7 +28,7 @@ def child(value: Any, name: str | int) -> Any:
         return getattr(value, attribute)
     if isinstance(value, Mapping):
         return value[key_named(value, name)]
-    if isinstance(value, _LISTS) and str(name).isdecimal():
+    if isinstance(value, LISTS) and str(name).isdecimal():
         return (value if isinstance(value, list | tuple) else list(value))[int(name)]
     raise KeyError(name)
 
@@ -75,7 +75,7 @@ def with_children(value: Any, new: Mapping[Any, Any]) -> Any:
     if isinstance(value, dict):
         value.update({key_named(value, name): field for name, field in new.items()})
         return value
-    if not isinstance(value, _LISTS):
+    if not isinstance(value, LISTS):
         return _with_attributes(value, {_attribute(value, k) or k: v for k, v in new.items()})
     items = value if isinstance(value, list) else list(value)
     for index, item in new.items():
@@ -174,7 +174,7 @@ def _kind(cls: Any) -> Literal["root", "secret", "list", "mapping", "record", "o
         return "root"
     if hasattr(cls, "get_secret_value"):
         return "secret"
-    if issubclass(cls, _LISTS):
+    if issubclass(cls, LISTS):
         return "list"
     if issubclass(cls, Mapping):
         return "mapping"

@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from guardpipe.changes.matching import is_equal
 from guardpipe.formats import Format
 from guardpipe.formats.shape import Shape, json_type
 from guardpipe.replies import prose
 from guardpipe.replies.loading import Loaded, Mending
-from guardpipe.replies.syntax import Decoded, Unreadable, decode, decode_strict, same
+from guardpipe.replies.syntax import Decoded, Unreadable, decode, decode_strict
 from guardpipe.results import Problem
 
 Load = Callable[[Decoded], Loaded]
@@ -53,7 +54,7 @@ def read_json(text: str, form: Format, load: Load, nesting: int) -> Loaded:
         if isinstance(found, Loaded) and not found.problems:
             if prose.is_fragment(text, start, end):
                 raise Unreadable("invalid_json", "The brackets in the reply do not match.")
-            if answer and not same(answer[0].data, found.data):
+            if answer and not is_equal(answer[0].data, found.data):
                 raise two_answers()
             answer = (found, start, end)
             continue

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import jiter
 
+from guardpipe.changes.matching import is_equal
 from guardpipe.results import Problem
 
 DOUBLE_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
@@ -90,15 +91,6 @@ def decode_strict(text: str, nesting: int) -> Decoded | None:
     return Decoded(data, raw)
 
 
-def same(one: Any, other: Any) -> bool:
-    """Compare JSON data. Unlike `==`, this tells true from 1."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(same(v, other[k]) for k, v in one.items())
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same, one, other))
-    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
-
-
 def _decode_with_care(text: str, nesting: int) -> Decoded | None:
     """The slow parse, for text that may repeat a key or hold a number that a float cannot."""
     mendings: set[str] = set()
@@ -106,7 +98,7 @@ def _decode_with_care(text: str, nesting: int) -> Decoded | None:
     def pairs(members: list[tuple[str, Any]]) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         for key, value in members:
-            if key in merged and not same(merged[key], value):
+            if key in merged and not is_equal(merged[key], value):
                 raise Unreadable(
                     "duplicate_key", f"The duplicate key {key[:80]!r} has two different values."
                 )

@@ -6,13 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from guardpipe.changes.matching import is_equal
 from guardpipe.formats.schemas import Schema
 from guardpipe.pipeline.asking.draft import Draft, overlaid
 from guardpipe.pipeline.asking.entries import PartSchemas, Wanted, list_schema, read_entry
 from guardpipe.pipeline.runner.rulebook import Instructions, Rulebook, Slot, slot_pointer
 from guardpipe.pointers import Path
 from guardpipe.replies.pieces import Piece
-from guardpipe.replies.syntax import Decoded, same
+from guardpipe.replies.syntax import Decoded
 from guardpipe.results import Problem
 
 Placed = tuple[Slot, Decoded]
@@ -194,7 +195,9 @@ class Resume(Write):
         index, item = entry
         if index == len(items):
             yield self._append(path, Decoded(item))
-        elif index > len(items) or index < 0 or (index >= start and not same(items[index], item)):
+        elif (
+            index > len(items) or index < 0 or (index >= start and not is_equal(items[index], item))
+        ):
             message = f"The item at index {len(items)} was due, but index {index} came."
             raise Misplaced((path, len(items)), message)
 

@@ -11,7 +11,7 @@ object may stand in several places, as after a YAML anchor.
 from __future__ import annotations
 
 import copy
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -21,8 +21,10 @@ from pydantic import RootModel
 
 from guardpipe import pointers
 from guardpipe.changes import Identity, match
+from guardpipe.changes.matching import is_equal
 from guardpipe.formats.shape import json_type
 from guardpipe.formats.values import (
+    LISTS,
     child,
     children,
     find,
@@ -38,7 +40,7 @@ from guardpipe.pipeline.asking.draft import overlaid
 from guardpipe.pipeline.runner.rulebook import Rulebook, Slot
 from guardpipe.pointers import Path
 from guardpipe.replies.loading import Loaded, load
-from guardpipe.replies.syntax import Decoded, same
+from guardpipe.replies.syntax import Decoded
 from guardpipe.results import Problem, Removal
 
 _NEIGHBOURS = 20  # How many items on each side help to tell whether one is still the same item.
@@ -85,7 +87,7 @@ class Base:
         """Find an item that the model wrote exactly as it saw it, trying `slot` first."""
         path, index = slot
         seen = self._seen_items[path]
-        if same(seen[index : index + 1], [data]):
+        if is_equal(seen[index : index + 1], [data]):
             return index
         if path not in self._indexes:
             self._indexes[path] = {jiter.to_json(item): n for n, item in enumerate(seen)}
@@ -164,7 +166,7 @@ class Base:
 
     def _restored(self, old: Any, seen: Any, new: Any, written: Any, path: Path) -> Any:
         """Put back into `new` each part of `old` that the model left out or wrote as it saw it."""
-        if same(seen, written):
+        if is_equal(seen, written):
             return old
         if type(old) is not type(new):
             return new
@@ -210,7 +212,7 @@ class Base:
                 changed[key] = self._without(part, (*path, name), rests)
         if isinstance(holder, tuple) and shape.keyword("prefixItems"):
             gone = {}  # Its length is fixed, so the model can only replace a member.
-        if isinstance(holder, list | tuple | set | frozenset | deque):
+        if isinstance(holder, LISTS):
             items = [
                 changed.get(str(n), item) for n, item in children(holder) if str(n) not in gone
             ]

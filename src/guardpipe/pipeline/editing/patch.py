@@ -8,11 +8,11 @@ from math import inf
 from typing import Any
 
 from guardpipe import pointers
+from guardpipe.changes.matching import is_equal
 from guardpipe.pipeline.asking.entries import read_entry
 from guardpipe.pipeline.editing.base import Base, Unmergeable
 from guardpipe.pipeline.runner.rulebook import Slot
 from guardpipe.pointers import Path
-from guardpipe.replies.syntax import same
 from guardpipe.results import Problem
 
 _Position = tuple[int, float]
@@ -69,7 +69,7 @@ class Patch:
         path, index = slot
         count = len(self.base.items[path])
         is_next = 0 <= index <= count or (path, index - 1) in self.written
-        if not is_next or not same(self._data.setdefault(slot, data), data):
+        if not is_next or not is_equal(self._data.setdefault(slot, data), data):
             raise _misplaced(path, f"Index {index} is out of turn. New items start at {count}.")
         replaces = index < count and slot not in self.base.removed
         self.written[slot] = self._item(slot, data, replaces)
